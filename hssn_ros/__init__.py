@@ -1,0 +1,1 @@
+"""Hierarchical semantic segmentation (HSSN) on a class tree."""

@@ -1,0 +1,1 @@
+"""Semantic lines and lanes: S-Net, H-Net and maximal weight clique selection."""
