@@ -1,10 +1,29 @@
 """Back ends behind one door."""
 
-from roadsight_core.backends.base import Backend, BackendOptions
+from roadsight_core.backends.base import (
+    BACKENDS,
+    PRECISIONS,
+    Backend,
+    BackendOptions,
+    CancelledError,
+    DeviceLostError,
+    TransientError,
+    UnavailableError,
+)
 from roadsight_core.backends.onnx_runtime import OnnxRuntimeBackend
 from roadsight_core.bundle import Bundle
 
-__all__ = ['Backend', 'BackendOptions', 'open_backend']
+__all__ = [
+    'BACKENDS',
+    'PRECISIONS',
+    'Backend',
+    'BackendOptions',
+    'CancelledError',
+    'DeviceLostError',
+    'TransientError',
+    'UnavailableError',
+    'open_backend',
+]
 
 
 def open_backend(bundle: Bundle, options: BackendOptions) -> Backend:

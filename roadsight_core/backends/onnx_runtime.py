@@ -2,27 +2,59 @@
 
 import os
 
-from roadsight_core.backends.base import Backend
+from roadsight_core.backends.base import Backend, UnavailableError, require_finite
+from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array
+
+_FATAL_ONLY = 4  # errors reach the caller as exceptions, and need not be printed as well
 
 
 class OnnxRuntimeBackend(Backend):
     name = 'onnxruntime'
-    precision = 'fp32'
 
-    def __init__(self, graph: bytes, threads: int = 0) -> None:
+    def __init__(self, graph: bytes, threads: int = 0, precision: str = 'fp32') -> None:
         os.environ['ORT_DISABLE_TELEMETRY'] = '1'  # read at import
-        import onnxruntime
+        try:
+            import onnxruntime
+        except ImportError as error:
+            raise UnavailableError(
+                f"ONNX Runtime does not import ({error}). Install it with `pip install '.[cpu]'`."
+            ) from error
 
         options = onnxruntime.SessionOptions()
+        options.log_severity_level = _FATAL_ONLY
         options.intra_op_num_threads = threads or len(os.sched_getaffinity(0))
         # Spinning threads of two sessions would take the cores from each other.
         options.add_session_config_entry('session.intra_op.allow_spinning', '0')
-        self._session = onnxruntime.InferenceSession(graph, options, ['CPUExecutionProvider'])
+        if precision == 'int8':
+            # Its fused integer kernels saturate on some CPUs, which TensorRT's do not.
+            options.add_session_config_entry('session.disable_quant_qdq', '1')
+        try:
+            self._session = onnxruntime.InferenceSession(graph, options, ['CPUExecutionProvider'])
+        except Exception as error:  # ONNX Runtime's errors share no narrower base class
+            raise RoadsightError(
+                f'The graph does not load ({_one_line(error)}). Copy or export the model again.'
+            ) from error
         self._outputs = [output.name for output in self._session.get_outputs()]
+        self.precision = precision
 
     def run(self, inputs: dict[str, Array]) -> dict[str, Array]:
-        return dict(zip(self._outputs, self._session.run(None, inputs), strict=True))
+        return require_finite(self.run_unchecked(inputs), self.precision)
+
+    def run_unchecked(self, inputs: dict[str, Array]) -> dict[str, Array]:
+        session = self._session
+        if session is None:
+            raise RoadsightError('The model is closed. Load it again.')
+        try:
+            return dict(zip(self._outputs, session.run(None, inputs), strict=True))
+        except Exception as error:
+            raise RoadsightError(
+                f"The graph did not run ({_one_line(error)}). Check the model's card."
+            ) from error
 
     def close(self) -> None:
         self._session = None
+
+
+def _one_line(error: Exception) -> str:
+    return ' '.join(str(error).split())[:300]

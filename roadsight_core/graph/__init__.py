@@ -1,0 +1,1 @@
+"""Check, convert and verify a model's ONNX graph. None of this needs torch or a GPU."""
