@@ -46,7 +46,7 @@ def read_colors(path: Path, colors: Sequence[Color]) -> Array:
     ids = order[np.searchsorted(known[order], packed).clip(max=len(known) - 1)]
     if (stray := known[ids] != packed).any():
         raise RoadsightError(
-            f'{path} has the colour {rgb[stray][0].tolist()}, which labelmap.txt lacks. Add it there.'
+            f'{path} has the colour {rgb[stray][0].tolist()}. Add it to labelmap.txt.'
         )
     return ids.astype(np.uint8)
 
