@@ -87,7 +87,7 @@ class Hierarchy:
         path = known.get(str(tree), Path(tree))
         if not path.is_file():
             raise RoadsightError(
-                f"Unknown class tree '{tree}'. Use one of {', '.join(sorted(known))} or a YAML file."
+                f"Unknown class tree '{tree}'. Use one of {', '.join(sorted(known))} or a file."
             )
         return cls.from_data(read_yaml(path), path)
 
@@ -101,6 +101,15 @@ class Hierarchy:
     def certain(self) -> Level:
         """Every node as one class, for labels that stop at the deepest sure node."""
         return self._level(CERTAIN, self._paths, self._paths[: len(self.leaves)])
+
+    @cached_property
+    def mirrored(self) -> Array:
+        """Each node's channel in a mirror image, where a left arm is a right arm."""
+        channels = np.arange(len(self.names))
+        for pair in self.file.flip_pairs:
+            left, right = (self.names.index(name) for name in pair)
+            channels[[left, right]] = right, left
+        return channels
 
     def level(self, name: str) -> Level:
         for level in (*self.levels, self.certain):

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from roadsight.cli import models
+from roadsight.cli import models, train
 from roadsight_core.errors import RoadsightError
 
 app = typer.Typer(
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 
 app.command('models')(models.models)
+app.command('train')(train.train)
 
 
 @app.callback()

@@ -1,0 +1,20 @@
+task: composition
+description: Composition lines in outdoor photographs, such as horizons, shores and axes of symmetry.
+weak_spots:
+  - It learnt from 1,388 outdoor photographs that all have a line, so it seldom answers "no line".
+  - Indoor scenes and lines that hug the picture's border.
+input_size: [224, 224]
+network:
+  widths: [32, 64, 96]
+loss:
+  tolerance: 22
+train:
+  - {path: sel, split: train}
+validation:
+  - {path: sel, split: val}
+augment: {scale: [0.95, 1.3], aspect: [0.85, 1.18], roll: 20, shift: [0.08, 0.12], color: 0.8}
+steps: 2400
+batch_size: 16
+optimiser: {rate: 0.003, backbone_factor: 0.2, weight_decay: 0.05}
+freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1, trunk.backbone.net.blocks.0]
+validate_every: 400

@@ -1,0 +1,24 @@
+task: lanes
+description: Lane lines with their ends and curves, from a forward camera.
+input_size: [448, 192]
+network:
+  widths: [32, 64]
+  context: [2, 4]
+  grid: {angles: 48, offsets: 33}
+  curve_points: 28
+loss:
+  tolerance: 10
+train:
+  - {path: rendered, weight: 0.5, augment: {scale: [1, 1], aspect: [1, 1], roll: 0, shift: [0, 0]}}
+  - {path: culane/train, weight: 0.29, augment: {aspect: [0.85, 1.6]}}
+  - {path: tusimple/train, weight: 0.14}
+  - {path: sel, split: train, weight: 0.07, without_lines: true}
+validation:
+  - {path: culane/val}
+  - {path: tusimple/val}
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.2}
+steps: 12000
+batch_size: 8
+optimiser: {rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
+freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1]
+validate_every: 1000

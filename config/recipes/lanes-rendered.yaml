@@ -1,0 +1,17 @@
+# Lanes from the pretrained backbone and the renderer alone: no non-commercial data set.
+# Add your own folder to `train` and `validation`.
+task: lanes
+description: Lane lines, learnt from rendered roads.
+input_size: [448, 192]
+network:
+  widths: [32, 64]
+  context: [2, 4]
+  grid: {angles: 48, offsets: 33}
+  curve_points: 28
+loss:
+  tolerance: 10
+train:
+  - {path: rendered, augment: {scale: [1, 1], aspect: [1, 1], roll: 0, shift: [0, 0]}}
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.2}
+steps: 12000
+optimiser: {rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}

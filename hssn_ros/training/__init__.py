@@ -1,0 +1,1 @@
+"""The scene network, its losses and its training. Everything here needs torch."""

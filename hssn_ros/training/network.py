@@ -1,0 +1,63 @@
+"""HSSN: a segmentation network with one output for each node of the class tree."""
+
+from typing import Any, Literal, NamedTuple
+
+from pydantic import Field, PositiveFloat, PositiveInt
+from torch import Tensor, nn
+
+from hssn_ros.hierarchy import Hierarchy
+from roadsight_core.settings import Settings
+from roadsight_core.training.backbones import FAST_BACKBONE, Backbone, Pyramid, normalise
+
+
+class SceneSettings(Settings):
+    """The `network` part of a scene model's recipe and card."""
+
+    hierarchy: str | dict[str, Any] = 'cityscapes'  # a name, a path or the tree itself
+    backbone: str = FAST_BACKBONE
+    head: Literal['pyramid'] = 'pyramid'
+    widths: tuple[PositiveInt, ...] = (32, 48, 80, 96)  # at strides 4 to 32
+    decode_stride: PositiveInt = 2  # of the label grid, in the input's pixels
+    # 'softmax' is the authors' released rule. 'flat' reads the leaves alone, for baselines.
+    path_scores: Literal['sigmoid', 'softmax', 'flat'] = 'sigmoid'
+    # The graph averages its scores over these sizes of the picture, and over its mirror image.
+    test_scales: tuple[PositiveFloat, ...] = Field((1.0,), min_length=1)
+    test_flip: bool = False
+    # For each level, finest first: the scale and shift of the logit that becomes its confidence.
+    calibration: list[tuple[float, float]] = Field(default_factory=list)
+
+    def tree(self) -> Hierarchy:
+        if isinstance(self.hierarchy, str):
+            return Hierarchy.load(self.hierarchy)
+        return Hierarchy.from_data(self.hierarchy, 'network.hierarchy')
+
+
+class SceneOutput(NamedTuple):
+    logits: Tensor  # BxNxHxW
+    maps: list[Tensor]  # the backbone's, finest first, for the heads that only training has
+
+
+class PyramidHead(nn.Module):
+    def __init__(self, channels: list[int], widths: tuple[int, ...], nodes: int) -> None:
+        super().__init__()
+        self.pyramid = Pyramid(channels, widths)
+        self.classifier = nn.Conv2d(widths[0], nodes, 1)
+        assert self.classifier.bias is not None
+        nn.init.constant_(self.classifier.bias, -2.5)  # most nodes are negative at most pixels
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return self.classifier(self.pyramid(maps)[0])
+
+
+class SceneNetwork(nn.Module):
+    """From BxHxWx3 uint8 pixels to a logit for each node."""
+
+    def __init__(self, settings: SceneSettings, pretrained: bool = False) -> None:
+        super().__init__()
+        nodes = len(settings.tree().names)
+        self.backbone = Backbone(settings.backbone, (4, 8, 16, 32), pretrained)
+        self.head = PyramidHead(self.backbone.channels, settings.widths, nodes)
+
+    def forward(self, image: Tensor) -> SceneOutput:
+        maps = self.backbone(normalise(image))
+        return SceneOutput(self.head(maps), maps)

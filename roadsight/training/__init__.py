@@ -1,0 +1,1 @@
+"""`roadsight train`. Everything here needs torch."""

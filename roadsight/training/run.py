@@ -1,0 +1,45 @@
+"""From a recipe to a model folder."""
+
+from pathlib import Path
+
+import torch
+
+from hssn_ros.training.task import SceneTask
+from roadsight_core.backends import BackendOptions, open_backend
+from roadsight_core.bundle import Bundle
+from roadsight_core.training.export import refuse_occupied, write_model
+from roadsight_core.training.recipe import Recipe
+from roadsight_core.training.task import Scores, Task
+from roadsight_core.training.trainer import Trainer
+from semline_ros.training.task import LineTask
+
+
+def train(recipe: Recipe, out: Path, workers: int = 0) -> Bundle | None:
+    """Train, or resume, and write the model. Only the first of several processes returns it."""
+    refuse_occupied(out)
+    torch.manual_seed(recipe.seed)
+    task: Task = SceneTask(recipe) if recipe.task == 'scenes' else LineTask(recipe)
+    trainer = Trainer(task, run_folder(out), workers)
+    trainer.fit()
+    if not trainer.accelerator.is_main_process:
+        return None
+    task.network.to('cpu', memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    task.calibrate()
+
+    def measure(bundle: Bundle) -> Scores:
+        backend = open_backend(
+            bundle, BackendOptions('onnxruntime', threads=torch.get_num_threads())
+        )
+        with task.model(bundle, backend) as model:
+            scores, _ = task.validate(model)
+        return {
+            source: {name: round(value, 2) for name, value in figures.items()}
+            for source, figures in scores.items()
+        }
+
+    return write_model(out, task.card(), task.network, task.graph(), measure=measure)
+
+
+def run_folder(out: Path) -> Path:
+    """Where the checkpoint and curves of the model at `out` are kept."""
+    return out.with_name(f'{out.name}.run')

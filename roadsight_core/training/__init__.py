@@ -1,0 +1,1 @@
+"""Train and export models. Everything here needs torch."""

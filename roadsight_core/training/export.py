@@ -1,0 +1,83 @@
+"""Write a model folder from a torch graph."""
+
+import logging
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import onnx
+import torch
+from torch import nn
+
+from roadsight_core.bundle import CARD_FILE, IMAGE_INPUT, Bundle, Card
+from roadsight_core.errors import RoadsightError
+from roadsight_core.files import atomic
+from roadsight_core.graph.reference import write_reference
+from roadsight_core.graph.rules import check_graph
+from roadsight_core.images import resize
+from roadsight_core.render import Drive
+from roadsight_core.settings import write_yaml
+from roadsight_core.training.weights import save_weights
+
+_OPSET = 19
+_IR_VERSION = 9
+
+
+def export_graph(graph: Any, card: Card) -> onnx.ModelProto:
+    """Return the graph as ONNX that TensorRT 10.3 can parse."""
+    width, height = card.input_size
+    image = torch.zeros(1, height, width, 3, dtype=torch.uint8)
+    thresholds = [torch.tensor([float(value)]) for value in card.thresholds.values()]
+    for name in ('torch.onnx', 'onnxscript', 'onnx_ir'):
+        logging.getLogger(name).setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter('ignore')
+        program = torch.onnx.export(
+            graph.cpu().eval(),
+            (image, *thresholds),
+            input_names=[IMAGE_INPUT, *card.thresholds],
+            output_names=list(graph.output_names),
+            opset_version=_OPSET,
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    model = program.model_proto
+    model.ir_version = _IR_VERSION
+    body = model.graph
+    # The exporter's notes hold stack traces, with this machine's paths.
+    for part in (model, body, *body.node, *body.input, *body.output, *body.value_info):
+        del part.metadata_props[:]
+    for initializer in body.initializer:
+        del initializer.metadata_props[:]
+    check_graph(model)
+    return model
+
+
+def refuse_occupied(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise RoadsightError(f'{folder} exists already. Move it, or choose another --out.')
+
+
+def write_model(
+    folder: Path,
+    card: Card,
+    network: nn.Module,
+    graph: nn.Module,
+    halve: bool = True,
+    measure: Callable[[Bundle], dict[str, dict[str, float]]] | None = None,
+) -> Bundle:
+    """Write a whole model folder or none. `measure` scores the exported graph for its card."""
+    refuse_occupied(folder)
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with atomic(folder) as partial:
+        partial.mkdir()
+        bundle = Bundle(partial, card)
+        save_weights(network, bundle.weights_path, halve)
+        onnx.save(export_graph(graph, card), bundle.graph_path)
+        write_reference(bundle, [resize(Drive(seed)[0].rgb, card.input_size) for seed in (1, 2)])
+        if measure:
+            card = card.model_copy(update={'scores': measure(bundle)})
+        write_yaml(partial / CARD_FILE, card.model_dump(mode='json'))
+    return Bundle(folder, card)

@@ -1,0 +1,1 @@
+"""The line networks, their losses and their training. Everything here needs torch."""
