@@ -6,10 +6,11 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from roadsight_core.images import Array, Size
+from roadsight_core.images import Array, Box, Size
 from roadsight_core.tally import Tally, ratio
-from semline_ros.straight import FRAME, chords
+from semline_ros.geometry import SPAN, endpoints, fit_line, to_frame
 
+FRAME = int(SPAN) + 1
 AUC_THRESHOLDS = np.arange(10, 191) / 200
 EA_THRESHOLDS = np.arange(1, 100) / 100
 CULANE_WIDTH = 1640
@@ -81,6 +82,16 @@ class LineMetrics(Tally):
         predictions, truths = self.counts['lines']
         precision, recall = ratio(predictions_hit, predictions), ratio(truths_hit, truths)
         return precision, recall, ratio(2 * precision * recall, precision + recall)
+
+
+def chords(polylines: Sequence[Array], size: Size) -> Array:
+    """Return each polyline's straight fit as x1, y1, x2, y2 on the border of the 400 frame."""
+    rows = []
+    for line in polylines:
+        points = to_frame(np.asarray(line, np.float64), Box(0, 0, *size))
+        ends = endpoints(*fit_line(points))
+        rows.append(points[[0, -1]] if ends is None else ends)
+    return np.reshape(rows, (-1, 4)).round(6)
 
 
 def line_iou(first: Array, second: Array) -> Array:

@@ -15,6 +15,7 @@ LANE_POINTS = 32
 FAR_PER_FOCAL_WIDTH = 3.5 / 0.032
 HORIZON_MARGIN = 0.02
 MAX_LANE_DISTANCE = 90.0
+MAX_BEND = 7.0  # metres sideways, beyond which a lane is round the corner
 MIN_LANE_LENGTH = 0.05  # of the picture's width
 
 
@@ -56,6 +57,7 @@ def true_lanes(view: View, road: Road) -> tuple[RenderedLane, ...]:
         FAR_PER_FOCAL_WIDTH * mount.focal_length / width,
         mount.focal_length * mount.height / (HORIZON_MARGIN * height),
         MAX_LANE_DISTANCE,
+        np.sqrt(2 * MAX_BEND / max(abs(view.curvature), 1e-9)),
         road.junction[0] - view.along if road.junction else np.inf,
     )
     markings = [marking for marking in reversed(road.markings) if marking.is_lane]

@@ -9,6 +9,7 @@ from roadsight_core.datasets import WHOLE, Dataset, Origin, choose_split, open_f
 from roadsight_core.errors import RoadsightError
 from semline_ros.datasets import composition, exported, lanes
 from semline_ros.datasets.sample import Layout, LineSample
+from semline_ros.datasets.straight import Straight, straighten
 
 __all__ = ['LineDataset', 'LineSample', 'open_line_dataset']
 
@@ -18,10 +19,13 @@ class LineDataset(Dataset[LineSample]):
     lanes: bool  # curves with ends, not straight lines from border to border
 
 
-def open_line_dataset(path: str | Path, split: str | None = None) -> LineDataset:
+def open_line_dataset(
+    path: str | Path, split: str | None = None, straight: Straight | None = None
+) -> LineDataset:
     """Open `train`, `val`, `test`, `trainval` or `all`. None picks the split to score on.
 
     `path` is a folder or one label file. Labels may come without images, as for a bag.
+    With `straight`, lanes become straight lines and frames with a curved lane are left out.
     """
     root = Path(path).expanduser().absolute()
     layout = _from_file(root) if root.is_file() else _from_folder(open_folder(path))
@@ -34,6 +38,8 @@ def open_line_dataset(path: str | Path, split: str | None = None) -> LineDataset
     name, times = Counter(sample.name for sample in samples).most_common(1)[0]
     if times > 1:
         raise RoadsightError(f"{root} labels the frame '{name}' {times} times. Keep one.")
+    if straight and layout.lanes:
+        return LineDataset(layout.origin, split, straighten(samples, straight), lanes=False)
     return LineDataset(layout.origin, split, samples, layout.lanes)
 
 

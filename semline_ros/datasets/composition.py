@@ -14,10 +14,10 @@ from roadsight_core.datasets import (
     read_rows,
 )
 from roadsight_core.errors import RoadsightError
-from roadsight_core.images import Array, Size
+from roadsight_core.images import Array, Box, Size
 from semline_ros.datasets.plain_pickle import load_plain_pickle
 from semline_ros.datasets.sample import Layout, LineSample, numbers, polylines
-from semline_ros.straight import FRAME
+from semline_ros.geometry import SPAN, to_pixels
 
 NON_COMMERCIAL = 'no licence stated, third parties own the photographs; non-commercial use only'
 SEL = Origin('SEL', 'Lee, Kim, Lee and Kim, 2017; Korea University', NON_COMMERCIAL, True)
@@ -42,7 +42,7 @@ def sel(root: Path) -> Layout | None:
         return [
             LineSample(name, images[name], partial(read_sel, label))
             for name, label in labels.items()
-            if read_sel(label, (FRAME, FRAME))
+            if read_sel(label, (400, 400))
         ]
 
     splits = hold_out(partial(listed, 'train'), lambda sample: sample.name.endswith('0'))
@@ -76,12 +76,12 @@ def sel_hard(root: Path) -> Layout | None:
                 f'{file} needs the lists img_path and multiple, of one length. Copy it again.'
             ) from error
         # Copies differ in whether they count from 0 or 1, and ends lie on the border.
-        first = int(any(rows.max(initial=0) > FRAME - 0.5 for rows in ends.values()))
+        first = int(any(rows.max(initial=0) > SPAN + 0.5 for rows in ends.values()))
         return [
             LineSample(
                 Path(name).stem,
                 root / 'images' / name,
-                partial(_from_frame, polylines(list(rows - first), file)),
+                partial(from_frame, polylines(list(rows - first), file)),
             )
             for name, rows in ends.items()
         ]
@@ -121,8 +121,8 @@ def sel_files(root: Path) -> Layout | None:
     return Layout(Origin(root.name), {WHOLE: samples.copy}, lanes=False) if samples else None
 
 
-def _from_frame(lines: list[Array], size: Size) -> list[Array]:
-    return [line / (FRAME - 1) * np.subtract(size, 1) for line in lines]
+def from_frame(lines: list[Array], size: Size) -> list[Array]:
+    return [to_pixels(line, Box(0, 0, *size)) for line in lines]
 
 
 def _read_sl5k(path: Path, size: Size) -> list[Array]:

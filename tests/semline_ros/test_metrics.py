@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from roadsight_core.tally import interval
-from semline_ros.metrics import LineMetrics, ea_score, harmony_iou, lane_hits, line_iou
-from semline_ros.straight import chords
+from semline_ros.metrics import LineMetrics, chords, ea_score, harmony_iou, lane_hits, line_iou
 
 SIZE = (400, 400)
 CULANE = (1640, 590)
