@@ -1,5 +1,6 @@
 """Read, check, crop and resize RGB pictures, the same way in training and on the vehicle."""
 
+import math
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,11 @@ class Region(NamedTuple):
         x, y = min(round(self.left * width), width - 1), min(round(self.top * height), height - 1)
         right, bottom = round(self.right * width), round(self.bottom * height)
         return Box(x, y, max(right - x, 1), max(bottom - y, 1))
+
+    def needs(self, input_size: Size) -> Size:
+        """Return the smallest picture whose region still fills a model's input."""
+        across, down = self.right - self.left, self.bottom - self.top
+        return math.ceil(input_size[0] / across), math.ceil(input_size[1] / down)
 
 
 def size_of(image: Array) -> Size:
