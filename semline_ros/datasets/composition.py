@@ -19,7 +19,7 @@ from semline_ros.datasets.plain_pickle import load_plain_pickle
 from semline_ros.datasets.sample import Layout, LineSample, numbers, polylines
 from semline_ros.geometry import SPAN, to_pixels
 
-NON_COMMERCIAL = 'no licence stated, third parties own the photographs; non-commercial use only'
+NON_COMMERCIAL = 'no licence stated, third parties own the photographs, so non-commercial use only'
 SEL = Origin('SEL', 'Lee, Kim, Lee and Kim, 2017; Korea University', NON_COMMERCIAL, True)
 SEL_HARD = Origin('SEL_Hard', 'Jin, Lee and Kim, 2020; Korea University', NON_COMMERCIAL, True)
 SL5K = Origin('SL5K (NKL)', 'Zhao et al., 2021; Nankai University', 'non-commercial use only', True)

@@ -26,7 +26,9 @@ CULANE = Origin(
     'academic research only, which rules out commercial use of trained models too',
     non_commercial=True,
 )
-TUSIMPLE = Origin('TuSimple', 'TuSimple, 2017', 'no terms of its own; its repository is Apache-2.0')
+TUSIMPLE = Origin(
+    'TuSimple', 'TuSimple, 2017', 'no terms of its own, and its repository is Apache-2.0'
+)
 
 CULANE_ENDING = '.lines.txt'
 CULANE_DRIVER = re.compile(r'driver_\d+_\d+frame')

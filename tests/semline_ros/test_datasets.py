@@ -74,7 +74,7 @@ def test_culane_follows_its_lists(tmp_path):
     write(tmp_path, {**files, 'list/train.txt': ''.join(f'/{clip}/{n}.jpg\n' for n in 'abc')})
     assert truth(tmp_path, 'train') == {f'{clip}/a': [LANE], f'{clip}/b': []}
     assert 'academic' in str(open_line_dataset(tmp_path).origin)
-    with pytest.raises(RoadsightError, match="no split 'test'. Use train"):
+    with pytest.raises(RoadsightError, match=r"no split 'test'\. Use train"):
         open_line_dataset(tmp_path, 'test')
 
 
@@ -88,7 +88,7 @@ def test_tusimple_runs_from_near_to_far(tmp_path):
 
 PLAIN = {
     'a.lines.txt': CULANE_ROW,
-    'label_data.json': '{"raw_file": "a.png", "h_samples": [20, 30, 40], "lanes": [[30, 20, 10]]}\n',
+    'label_data.json': '{"raw_file": "a.png", "h_samples": [20, 30, 40], "lanes":[[30, 20, 10]]}\n',
     'lines.jsonl': json.dumps({'frame': 'a', 'lines': [{'points': LANE}]}) + '\n',
     'annotations.xml': '<annotations>\n<image name="a.png">\n'
     '<polyline label="x" points="30,20;20,30;10,40"/></image></annotations>\n',
