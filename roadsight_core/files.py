@@ -6,7 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from roadsight_core.errors import RoadsightError
+
 PARTIAL_PREFIX = '.partial-'
+
+
+def refuse_occupied(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise RoadsightError(f'{folder} exists already. Move it, or choose another --out.')
 
 
 @contextmanager

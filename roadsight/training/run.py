@@ -7,7 +7,8 @@ import torch
 from hssn_ros.training.task import SceneTask
 from roadsight_core.backends import BackendOptions, open_backend
 from roadsight_core.bundle import Bundle
-from roadsight_core.training.export import refuse_occupied, write_model
+from roadsight_core.files import refuse_occupied
+from roadsight_core.training.export import write_model
 from roadsight_core.training.recipe import Recipe
 from roadsight_core.training.task import Scores, Task
 from roadsight_core.training.trainer import Trainer

@@ -11,8 +11,7 @@ import torch
 from torch import nn
 
 from roadsight_core.bundle import CARD_FILE, IMAGE_INPUT, Bundle, Card
-from roadsight_core.errors import RoadsightError
-from roadsight_core.files import atomic
+from roadsight_core.files import atomic, refuse_occupied
 from roadsight_core.graph.reference import write_reference
 from roadsight_core.graph.rules import check_graph
 from roadsight_core.images import resize
@@ -53,11 +52,6 @@ def export_graph(graph: Any, card: Card) -> onnx.ModelProto:
         del initializer.metadata_props[:]
     check_graph(model)
     return model
-
-
-def refuse_occupied(folder: Path) -> None:
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise RoadsightError(f'{folder} exists already. Move it, or choose another --out.')
 
 
 def write_model(
