@@ -2,16 +2,17 @@
 # Add your own folder to `train` and `validation`.
 task: lanes
 description: Lane lines, learnt from rendered roads.
-input_size: [448, 192]
+input_size: [416, 176]
 network:
   widths: [32, 64]
   context: [2, 4]
+  squeezed: 16
   grid: {angles: 48, offsets: 33}
   curve_points: 28
 loss:
   tolerance: 10
 train:
-  - {path: rendered, augment: {scale: [1, 1], aspect: [1, 1], roll: 0, shift: [0, 0]}}
-augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.2}
+  - {path: rendered, frames: 9000, augment: {scale: [0.95, 1.25], aspect: [0.85, 1.4], color: 0.6}}
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.0}
 steps: 12000
 optimiser: {rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}

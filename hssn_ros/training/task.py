@@ -25,7 +25,7 @@ from roadsight_core.model import Model
 from roadsight_core.settings import check
 from roadsight_core.training.augment import centred, change_light, random_view
 from roadsight_core.training.calibration import fit_logit
-from roadsight_core.training.pictures import FIRST_TRAINING_SEED, RENDERER, Pictures
+from roadsight_core.training.pictures import RENDERER, Pictures, RenderedPictures
 from roadsight_core.training.recipe import RENDERED, Recipe, Source
 from roadsight_core.training.task import Task
 from roadsight_core.training.weights import read_weights
@@ -61,14 +61,7 @@ class SceneTask(Task):
 
     def sample(self, source: int, rng: np.random.Generator) -> dict[str, Array]:
         pictures, limits, crop = self.pictures[source], self.augmentations[source], self.recipe.crop
-        if pictures is None:
-            from roadsight_core.render import training_frame
-
-            seed = FIRST_TRAINING_SEED + int(rng.integers(2**31))
-            frame = training_frame(seed, self.recipe.input_size)
-            rgb, mask = frame.rgb, frame.labels
-        else:
-            rgb, mask = pictures[int(rng.integers(len(pictures)))]
+        rgb, mask = pictures[int(rng.integers(len(pictures)))]
         size = np.array(size_of(rgb))
         base = np.multiply(self.recipe.input_size, self.recipe.train[source].zoom) / size
         linear = random_view(rng, limits) @ np.diag(base)
@@ -158,7 +151,8 @@ class SceneTask(Task):
     def _dataset(self, path: str, split: str) -> SceneDataset:
         return open_scene_dataset(path, split, self.tree)
 
-    def _open(self, source: Source) -> Pictures[Array] | None:
+    def _open(self, source: Source) -> Pictures | RenderedPictures:
+        pictures: Pictures | RenderedPictures
         if source.path == RENDERED:
             # Rendered classes count where this tree has a node of the same name.
             rendered = enumerate(Hierarchy.load('cityscapes').leaves)
@@ -167,7 +161,8 @@ class SceneTask(Task):
                 for value, name in rendered
                 if name in self.tree.names
             }
-            origin, pictures = RENDERER, None
+            origin, size = RENDERER, self.recipe.input_size
+            pictures = RenderedPictures(source.frames, size, lambda frame: frame.labels)
         else:
             dataset = self.open(self._dataset, source, 'train')
             classes, origin = dataset.classes, dataset.origin

@@ -1,17 +1,19 @@
 """Training pictures, checked once and then kept in memory while they fit."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 from rich.console import Console
 from rich.progress import track
 
 from roadsight_core.datasets import Dataset, Origin
-from roadsight_core.images import Array
+from roadsight_core.images import Array, Size
+from roadsight_core.render import RenderedFrame, training_frame
 
 RENDERER = Origin("roadsight's rendered roads", terms='Apache-2.0')
 # Training draws seeds from here up, so that the demo's and the tests' drives stay unseen.
-FIRST_TRAINING_SEED = 1_000_000
+_FIRST_SEED = 1_000_000
 _CACHE_BYTES = 1 << 30  # for each data set
 
 Truth = TypeVar('Truth')
@@ -36,3 +38,21 @@ class Pictures(Generic[Truth]):
 
     def __getitem__(self, index: int) -> tuple[Array, Truth]:
         return self._cache.get(index) or self._read(self._dataset[index])
+
+
+class RenderedPictures(Generic[Truth]):
+    """A pool of rendered frames. Each is kept, as it costs more to render than to learn from."""
+
+    def __init__(self, count: int, size: Size, truth: Callable[[RenderedFrame], Truth]) -> None:
+        @cache
+        def render(index: int) -> tuple[Array, Truth]:
+            frame = training_frame(_FIRST_SEED + index, size)
+            return frame.rgb, truth(frame)
+
+        self._count, self._render = count, render
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: int) -> tuple[Array, Truth]:
+        return self._render(index)

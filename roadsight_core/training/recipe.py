@@ -33,6 +33,7 @@ class Source(Settings):
     split: str | None = None
     weight: PositiveFloat = 1.0  # its share of the training pictures
     from_step: NonNegativeInt = 0  # it joins the training at this step
+    frames: PositiveInt = 2000  # rendered: how many different ones
     zoom: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)  # scenes: on top of the input size
     augment: dict[str, Any] = Field(default_factory=dict)  # overrides the recipe's
     without_lines: bool = False  # lines: take the pictures as showing none

@@ -10,7 +10,7 @@ from torch.nn import functional
 from semline_ros.geometry import CENTRE
 
 _ACROSS = (-32, -22, -14, -8, -4, 0, 4, 8, 14, 22, 32)  # where a strip is sampled, in the 400 frame
-_CHANNELS = 16
+_CHANNELS = 12
 _SHIFT_UNIT = 8.0
 
 

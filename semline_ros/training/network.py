@@ -12,7 +12,6 @@ from semline_ros.training.curves import CurveHead
 from semline_ros.training.selection import Selector
 from semline_ros.training.settings import LineSettings
 
-_SQUEEZED = 32
 _DESCRIPTORS = 6
 
 
@@ -112,15 +111,13 @@ class GridMixer(nn.Module):
         self.place = nn.Conv1d(_DESCRIPTORS, channels, 1, bias=False)
         self.blocks = nn.ModuleList(conv_block(channels, channels) for _ in range(layers))
         self.overview = nn.Conv1d(channels, channels, 1)
-        # Rows past either end of the grid are the other end's, with rho reversed.
-        cells = np.arange(grid.size).reshape(grid.angles, grid.offsets)
-        wrapped = np.concatenate([cells[-layers:, ::-1], cells, cells[:layers, ::-1]])
-        self.wrapped: Tensor
-        self.register_buffer('wrapped', torch.tensor(wrapped.flatten()), persistent=False)
 
     def forward(self, pooled: Tensor) -> Tensor:
         features = self.norm(pooled) + self.place(self.descriptors)
-        plane = features.index_select(2, self.wrapped).unflatten(2, (-1, self.grid.offsets))
+        plane = features.unflatten(2, (-1, self.grid.offsets))
+        # Rows past either end of the grid are the other end's, with rho reversed.
+        before, after = plane[:, :, -self.layers :].flip(3), plane[:, :, : self.layers].flip(3)
+        plane = torch.cat([before, plane, after], 2)
         for block in self.blocks:
             plane = plane + block(plane)
         features = plane[:, :, self.layers : -self.layers].flatten(2)
@@ -130,11 +127,11 @@ class GridMixer(nn.Module):
 class SNet(nn.Module):
     def __init__(self, settings: LineSettings, channels: int, sizes: list[Size]) -> None:
         super().__init__()
-        bias, self.width = settings.shared, _SQUEEZED * len(sizes)
+        bias, self.width = settings.shared, settings.squeezed * len(sizes)
         self.masks = nn.ModuleList(
             LineMasks(settings.grid, size, not settings.shared) for size in sizes
         )
-        self.squeeze = _two_layers(nn.Conv2d, channels, _SQUEEZED, _SQUEEZED, bias)
+        self.squeeze = _two_layers(nn.Conv2d, channels, settings.squeezed, settings.squeezed, bias)
         self.mixer = (
             GridMixer(settings.grid, self.width, settings.mixing)
             if settings.mixing

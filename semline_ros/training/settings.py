@@ -18,6 +18,7 @@ class LineSettings(Settings):
     shared: bool = True
     widths: tuple[PositiveInt, ...] = (32, 64, 96)  # of the pyramid, from stride 8 up
     context: tuple[PositiveInt, ...] = ()  # dilations of extra layers on the coarsest map
+    squeezed: PositiveInt = 32  # channels that are pooled along each candidate
     mixing: NonNegativeInt = 3  # convolutions over the grid of candidates
     grid: Grid = Grid()
     picks: int = Field(8, ge=2, le=12)  # K

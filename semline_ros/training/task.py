@@ -15,7 +15,7 @@ from roadsight_core.model import Model
 from roadsight_core.settings import check
 from roadsight_core.training.augment import centred, change_light, random_view
 from roadsight_core.training.calibration import fit_logit, logit_of
-from roadsight_core.training.pictures import FIRST_TRAINING_SEED, RENDERER, Pictures
+from roadsight_core.training.pictures import RENDERER, Pictures, RenderedPictures
 from roadsight_core.training.recipe import RENDERED, Recipe, Source
 from roadsight_core.training.task import Task
 from semline_ros.datasets import LineSample, open_line_dataset
@@ -57,13 +57,7 @@ class LineTask(Task):
     def sample(self, source: int, rng: np.random.Generator) -> dict[str, Array]:
         pictures, limits = self.pictures[source], self.augmentations[source]
         size = self.recipe.input_size
-        if pictures is None:
-            from roadsight_core.render import training_frame
-
-            frame = training_frame(FIRST_TRAINING_SEED + int(rng.integers(2**31)), size)
-            rgb, lines = frame.rgb, [lane.pixels for lane in frame.lanes]
-        else:
-            rgb, lines = pictures[int(rng.integers(len(pictures)))]
+        rgb, lines = pictures[int(rng.integers(len(pictures)))]
         if self.recipe.train[source].without_lines and rng.random() < _NOISE_SHARE:
             rgb = _noise(rng, size)
         own = np.array(size_of(rgb))
@@ -142,10 +136,11 @@ class LineTask(Task):
         kept = [c for c in cut if c is not None and np.hypot(*(c[0] - c[-1])) > _SHORTEST_LINE]
         return line_targets(self.network.settings, kept, self.recipe.input_size)
 
-    def _open(self, source: Source) -> Pictures[list[Array]] | None:
+    def _open(self, source: Source) -> Pictures | RenderedPictures:
         if source.path == RENDERED:
             self.origins.append(RENDERER)
-            return None
+            size = self.recipe.input_size
+            return RenderedPictures(source.frames, size, lambda frame: frame.polylines)
         dataset = self.open(open_line_dataset, source, 'train')
         self.origins.append(dataset.origin)
         return Pictures(dataset, partial(self._read, source))
