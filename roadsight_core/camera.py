@@ -12,6 +12,7 @@ import numpy as np
 
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Size
+from roadsight_core.messages import Fields
 
 FISHEYE_MODELS = ('equidistant', 'fisheye')
 PINHOLE_MODELS = ('plumb_bob', 'rational_polynomial')
@@ -34,7 +35,7 @@ class Lens:
 
     @classmethod
     def pinhole(cls, k: Array, size: Size) -> 'Lens':
-        return cls(size, np.asarray(k, float), np.column_stack([k, np.zeros(3)]))
+        return cls(size, np.asarray(k, float), np.column_stack([k, np.zeros(3)]), np.zeros(5))
 
     @classmethod
     def from_info(cls, info: Any, rectified: bool = False) -> 'Lens':
@@ -67,6 +68,12 @@ class Lens:
         across, down = int(info.binning_x) or 1, int(info.binning_y) or 1
         binned = max(lens.size[0] // across, 1), max(lens.size[1] // down, 1)
         return lens._scaled(1 / across, 1 / down, binned)
+
+    def info_fields(self) -> Fields:
+        """Return the fields of a CameraInfo, but for its header."""
+        model = FISHEYE_MODELS[0] if self.fisheye else PINHOLE_MODELS[len(self.d) > 5]
+        fields = {name: getattr(self, name).astype(float).ravel().tolist() for name in 'kdrp'}
+        return {'width': self.size[0], 'height': self.size[1], 'distortion_model': model, **fields}
 
     def for_size(self, size: Size) -> 'Lens':
         """Return the calibration of a scaled picture. Another shape means an unknown crop."""

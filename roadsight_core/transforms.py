@@ -5,14 +5,16 @@ from bisect import bisect_left
 from dataclasses import dataclass, field
 from typing import Any
 
+import cv2
 import numpy as np
 
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array
-from roadsight_core.messages import Header
+from roadsight_core.messages import Fields, Header
 
 HISTORY_NS = 10 * 10**9
 MAX_SAMPLES = 10_000
+JUMP_NS = 10**9  # a sample older by this much is not late: time has jumped back
 TOLERANCE_NS = 10**8  # how far from its nearest sample a moving frame is still trusted
 
 
@@ -60,7 +62,7 @@ class TransformTree:
             or static
             or link.static
             or link.parent != parent
-            or stamp < link.stamps[0] - TOLERANCE_NS  # time has jumped back
+            or stamp < link.stamps[-1] - JUMP_NS
         ):
             link = self._links[child] = _Link(parent, static)
         shift, turn = stamped.transform.translation, stamped.transform.rotation
@@ -101,6 +103,18 @@ class TransformTree:
             after[3:] *= -1  # the same rotation, by the shorter way
         start, end = link.stamps[place - 1 : place + 1]
         return before + (after - before) * ((stamp_ns - start) / (end - start))
+
+
+def transform_fields(header: Header, child: str, pose: Array) -> Fields:
+    """Return the TransformStamped that gives `child` a pose within the header's frame."""
+    turn = cv2.Rodrigues(pose[:3, :3])[0].ravel()
+    angle = np.linalg.norm(turn)
+    quaternion = np.append(turn * np.sinc(angle / (2 * np.pi)) / 2, np.cos(angle / 2))
+    transform = {
+        'translation': dict(zip('xyz', pose[:3, 3].tolist(), strict=True)),
+        'rotation': dict(zip('xyzw', quaternion.tolist(), strict=True)),
+    }
+    return {'header': header.fields(), 'child_frame_id': child, 'transform': transform}
 
 
 def _matrix(sample: Array) -> Array:

@@ -1,0 +1,5 @@
+"""hssn_node alone."""
+
+from roadsight.ros import launching
+
+generate_launch_description = launching.hssn

@@ -1,0 +1,5 @@
+"""Both nodes on one camera."""
+
+from roadsight.ros import launching
+
+generate_launch_description = launching.both

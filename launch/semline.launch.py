@@ -1,0 +1,5 @@
+"""semline_node alone."""
+
+from roadsight.ros import launching
+
+generate_launch_description = launching.semline
