@@ -6,7 +6,8 @@ import sys
 
 import typer
 
-from roadsight.cli import models, train
+from roadsight.cli import build, doctor, evaluate, export, import_, models, run, train
+from roadsight.cli.options import printable
 from roadsight_core.errors import RoadsightError
 
 app = typer.Typer(
@@ -17,13 +18,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 
+app.command('run')(run.run)
+app.command('eval')(evaluate.evaluate)
 app.command('models')(models.models)
 app.command('train')(train.train)
-
-
-@app.callback()
-def _commands() -> None:
-    pass
+app.command('import')(import_.import_)
+app.command('export')(export.export)
+app.command('build')(build.build)
+app.command('doctor')(doctor.doctor)
 
 
 def main() -> None:
@@ -33,9 +35,9 @@ def main() -> None:
     try:
         app(prog_name='roadsight')
     except RoadsightError as error:
-        sys.exit(f'Error: {error}')
+        sys.exit(printable(f'Error: {error}'))
     except OSError as error:
-        sys.exit(f'Error: {_explain(error)}')
+        sys.exit(printable(f'Error: {_explain(error)}'))
 
 
 def _explain(error: OSError) -> str:

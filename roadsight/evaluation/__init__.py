@@ -1,0 +1,1 @@
+"""Score models on recordings and data sets, with or without labels."""

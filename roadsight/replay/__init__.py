@@ -1,0 +1,1 @@
+"""Run models over a recording and write what they find."""
