@@ -74,7 +74,7 @@ class Road:
         return next((lane for lane in self.lanes if lane.place == place), None)
 
     def rows(self, lines: Lines) -> list[dict[str, Any]]:
-        """Return `lines` as `lines.jsonl` holds them. A line off the road gets no id."""
+        """Return `lines` as `lines.jsonl` holds them. One off the road or repeated has no id."""
         lanes = {lane.line: lane for lane in self.lanes}
         return [lanes.get(line, line).to_dict() for line in lines]
 
@@ -134,7 +134,7 @@ class LaneFollower:
         usable = {line: one for line, one in sightings.items() if one is not None}
         timeout, smoothing = self.settings.track_timeout, self.settings.smoothing
         tracks = self._tracker.update([*usable.values()], stamp_ns, widest_lane, timeout, smoothing)
-        return dict(zip(usable, tracks, strict=True))
+        return {line: tracks[index] for index, line in enumerate(usable) if index in tracks}
 
     def _check_pitch(self, tracks: list[Track], ahead: Array, camera: Camera) -> None:
         """Chords of two lanes over one stretch are parallel, on bends too, so they vanish level."""

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
-from math import exp, inf
+from math import exp
 from typing import NamedTuple
 
 import numpy as np
@@ -73,19 +73,23 @@ class Tracker:
         widest_lane: float,
         timeout: float,
         smoothing: float,
-    ) -> list[Track]:
-        """Return the track of each sighting."""
+    ) -> dict[int, Track]:
+        """Return tracks by the index of their sighting. A repeat of an earlier one gets none."""
         self._advance(stamp_ns, timeout)
-        measured = [np.concatenate([[one.beside], one.offsets]) for one in sightings]
-        matches = self._match(measured, GATE * widest_lane)
-        for index, state in enumerate(measured):
+        gate, measured = GATE * widest_lane, dict[int, Array]()
+        for index, sighting in enumerate(sightings):
+            state = np.concatenate([[sighting.beside], sighting.offsets])
+            if all(_distance(state, other) > gate / 2 for other in measured.values()):
+                measured[index] = state
+        matches = self._match(measured, gate)
+        for index, state in measured.items():
             if index in matches:
                 matches[index].correct(state, self._now, smoothing)
             else:
                 matches[index] = Track(next(self._ids), state, np.zeros_like(state), self._now)
                 self._tracks.append(matches[index])
         self._assign_places(widest_lane)
-        return [matches[index] for index in range(len(sightings))]
+        return {index: matches[index] for index in measured}
 
     def _advance(self, stamp_ns: int, timeout: float) -> None:
         elapsed = 0.0 if self._stamp_ns is None else (stamp_ns - self._stamp_ns) / 1e9
@@ -95,11 +99,11 @@ class Tracker:
         self._now += max(elapsed, 1e-3) if elapsed > 0 else NOMINAL_PERIOD
         self._tracks = [track for track in self._tracks if self._now - track.seen_at <= timeout]
 
-    def _match(self, measured: list[Array], gate: float) -> dict[int, Track]:
+    def _match(self, measured: dict[int, Array], gate: float) -> dict[int, Track]:
         """Pair the closest first. Lanes lie further apart than the gate, so greed does no harm."""
         pairs = sorted(
             (_distance(state, track.predicted(self._now)), index, number)
-            for index, state in enumerate(measured)
+            for index, state in measured.items()
             for number, track in enumerate(self._tracks)
         )
         matches: dict[int, Track] = {}
@@ -134,8 +138,9 @@ class Tracker:
 
 def _distance(one: Array, other: Array) -> float:
     """The mean gap over the nearer half of what both cover, where offsets are most exact."""
-    gaps = np.abs(one[1:] - other[1:])
+    gaps, beside = np.abs(one[1:] - other[1:]), float(abs(one[0] - other[0]))
     gaps = gaps[np.isfinite(gaps)]
-    if gaps.size:
-        return float(gaps[: (gaps.size + 1) // 2].mean())
-    return float(np.nan_to_num(abs(one[0] - other[0]), nan=inf))
+    if not gaps.size:
+        return beside
+    # In a picture, different lanes come close far ahead. `beside` parts them, but is noisier.
+    return max(float(gaps[: (gaps.size + 1) // 2].mean()), beside / 3)
