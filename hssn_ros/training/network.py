@@ -6,6 +6,7 @@ from pydantic import Field, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from hssn_ros.hierarchy import Hierarchy
+from hssn_ros.training.deeplab import DeepLabHead, DilatedResNet
 from roadsight_core.settings import Settings
 from roadsight_core.training.backbones import FAST_BACKBONE, Backbone, Pyramid, normalise
 
@@ -15,7 +16,7 @@ class SceneSettings(Settings):
 
     hierarchy: str | dict[str, Any] = 'cityscapes'  # a name, a path or the tree itself
     backbone: str = FAST_BACKBONE
-    head: Literal['pyramid'] = 'pyramid'
+    head: Literal['pyramid', 'deeplab'] = 'pyramid'  # 'deeplab' is the paper's, on a ResNet
     widths: tuple[PositiveInt, ...] = (32, 48, 80, 96)  # at strides 4 to 32
     decode_stride: PositiveInt = 2  # of the label grid, in the input's pixels
     # 'softmax' is the authors' released rule. 'flat' reads the leaves alone, for baselines.
@@ -52,11 +53,18 @@ class PyramidHead(nn.Module):
 class SceneNetwork(nn.Module):
     """From BxHxWx3 uint8 pixels to a logit for each node."""
 
+    backbone: Backbone | DilatedResNet
+    head: PyramidHead | DeepLabHead
+
     def __init__(self, settings: SceneSettings, pretrained: bool = False) -> None:
         super().__init__()
         nodes = len(settings.tree().names)
-        self.backbone = Backbone(settings.backbone, (4, 8, 16, 32), pretrained)
-        self.head = PyramidHead(self.backbone.channels, settings.widths, nodes)
+        if settings.head == 'deeplab':
+            self.backbone = DilatedResNet(settings.backbone, pretrained)
+            self.head = DeepLabHead(self.backbone.channels, nodes)
+        else:
+            self.backbone = Backbone(settings.backbone, (4, 8, 16, 32), pretrained)
+            self.head = PyramidHead(self.backbone.channels, settings.widths, nodes)
 
     def forward(self, image: Tensor) -> SceneOutput:
         maps = self.backbone(normalise(image))

@@ -1,13 +1,12 @@
 """`roadsight train`."""
 
-import importlib.util
 import json
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from roadsight_core.errors import RoadsightError
+from roadsight.cli.options import require
 
 
 def train(
@@ -25,9 +24,7 @@ def train(
     workers: Annotated[int, typer.Option(min=0, help='Processes that prepare pictures.')] = 0,
 ) -> None:
     """Train or fine-tune a model. Run the same command again to resume."""
-    for package in ('torch', 'timm', 'accelerate', 'tensorboard'):
-        if importlib.util.find_spec(package) is None:
-            raise RoadsightError(f"Training needs {package}. Run: pip install '.[train]'")
+    require('Training', 'train', 'torch', 'timm', 'accelerate', 'tensorboard')
     from roadsight.training import run
     from roadsight.training.recipes import load_recipe
 

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 os.environ['HF_HUB_DISABLE_TELEMETRY'] = '1'  # read at import
 
@@ -30,20 +31,25 @@ def normalise(image: Tensor) -> Tensor:
     return (image.float().permute(0, 3, 1, 2) - mean) * (1 / deviation)
 
 
+def create_trunk(name: str, pretrained: bool, **options: Any) -> Any:
+    """Return a timm network without its classifier."""
+    if not timm.is_model(name.split('.')[0]):
+        raise RoadsightError(f"timm has no backbone '{name}'. Try {FAST_BACKBONE}.")
+    try:
+        return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+    except OSError as error:
+        raise RoadsightError(
+            f"Cannot download the backbone '{name}' from huggingface.co. "
+            'Go online once, or start from a model folder.'
+        ) from error
+
+
 class Backbone(nn.Module):
     """A timm network that returns its maps at the given strides, finest first."""
 
     def __init__(self, name: str, strides: Sequence[int], pretrained: bool = False) -> None:
         super().__init__()
-        if not timm.is_model(name.split('.')[0]):
-            raise RoadsightError(f"timm has no backbone '{name}'. Try {FAST_BACKBONE}.")
-        try:
-            self.net = timm.create_model(name, pretrained=pretrained, features_only=True)
-        except OSError as error:
-            raise RoadsightError(
-                f"Cannot download the backbone '{name}' from huggingface.co. "
-                'Go online once, or start from a model folder.'
-            ) from error
+        self.net = create_trunk(name, pretrained)
         reductions = self.net.feature_info.reduction()
         if not set(strides) <= set(reductions):
             raise RoadsightError(f"'{name}' has maps at strides {reductions}, not {list(strides)}.")
@@ -100,8 +106,7 @@ class Pyramid(nn.Module):
             conv_block(inputs, width, 1) for inputs, width in zip(channels, widths, strict=True)
         )
         self.narrow = nn.ModuleList(
-            nn.Conv2d(coarse, fine, 1, bias=False)
-            for fine, coarse in pairwise(widths)
+            nn.Conv2d(coarse, fine, 1, bias=False) for fine, coarse in pairwise(widths)
         )
         self.mix = nn.ModuleList(conv_block(width, width) for width in widths)
 

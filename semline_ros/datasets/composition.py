@@ -15,7 +15,7 @@ from roadsight_core.datasets import (
 )
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Box, Size
-from semline_ros.datasets.plain_pickle import load_plain_pickle
+from roadsight_core.plain_pickle import load_plain_pickle
 from semline_ros.datasets.sample import Layout, LineSample, numbers, polylines
 from semline_ros.geometry import SPAN, to_pixels
 
