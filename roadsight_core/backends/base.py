@@ -1,5 +1,6 @@
 """The interface that every back end shares."""
 
+import logging
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -13,6 +14,8 @@ from roadsight_core.images import Array
 
 BACKENDS = ('auto', 'tensorrt', 'torch', 'onnxruntime')
 PRECISIONS = ('auto', 'fp32', 'fp16', 'int8')
+
+log = logging.getLogger('roadsight')
 
 
 class UnavailableError(RoadsightError):
@@ -77,7 +80,9 @@ class Backend(ABC):
 
     def describe(self) -> str:
         """Say in one line what runs the model, and why nothing faster does."""
-        text = f'{self.name} ({self.precision}) on {"the CPU" if self.on_cpu else self.device}'
+        simulated = ', simulated' if self.on_cpu and self.precision != 'fp32' else ''
+        place = 'the CPU' if self.on_cpu else self.device
+        text = f'{self.name} ({self.precision}{simulated}) on {place}'
         return f'{text}. {self.fallback_reason}' if self.fallback_reason else text
 
     @property
@@ -92,3 +97,18 @@ def require_finite(outputs: dict[str, Array], precision: str) -> dict[str, Array
             remedy = 'Export the model again' if precision == 'fp32' else 'Use precision fp32'
             raise RoadsightError(f"Output '{name}' is not finite in {precision.upper()}. {remedy}.")
     return outputs
+
+
+def check_inputs(given: dict[str, Array], examples: dict[str, Array]) -> None:
+    """Refuse inputs that a copy into a fixed buffer would broadcast or convert."""
+    got, wanted = layout(given), layout(examples)
+    if got != wanted:
+        raise RoadsightError(f"The graph takes {wanted}, not {got}. Check the model's card.")
+
+
+def layout(arrays: dict[str, Array]) -> dict[str, tuple[tuple[int, ...], str]]:
+    return {name: (value.shape, value.dtype.str) for name, value in arrays.items()}
+
+
+def closed_error() -> RoadsightError:
+    return RoadsightError('The model is closed. Load it again.')

@@ -2,11 +2,28 @@
 
 import os
 
-from roadsight_core.backends.base import Backend, UnavailableError, require_finite
+from roadsight_core.backends.base import (
+    Backend,
+    BackendOptions,
+    UnavailableError,
+    closed_error,
+    require_finite,
+)
+from roadsight_core.bundle import Bundle
 from roadsight_core.errors import RoadsightError
+from roadsight_core.graph.precision import choose_precision, graph_in
+from roadsight_core.graph.verify import Reference
 from roadsight_core.images import Array
 
 _FATAL_ONLY = 4  # errors reach the caller as exceptions, and need not be printed as well
+
+
+def open_onnxruntime(bundle: Bundle, options: BackendOptions) -> 'OnnxRuntimeBackend':
+    """Run in FP32, unless asked to simulate a precision: on a CPU the others are slower."""
+    precision = choose_precision(bundle, options.precision)
+    if precision == 'fp32':
+        return OnnxRuntimeBackend(bundle.graph_path.read_bytes(), options.threads)
+    return OnnxRuntimeBackend(graph_in(Reference(bundle), precision), options.threads, precision)
 
 
 class OnnxRuntimeBackend(Backend):
@@ -44,7 +61,7 @@ class OnnxRuntimeBackend(Backend):
     def run_unchecked(self, inputs: dict[str, Array]) -> dict[str, Array]:
         session = self._session
         if session is None:
-            raise RoadsightError('The model is closed. Load it again.')
+            raise closed_error()
         try:
             return dict(zip(self._outputs, session.run(None, inputs), strict=True))
         except Exception as error:

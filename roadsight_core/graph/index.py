@@ -98,7 +98,7 @@ class GraphIndex:
         return reached
 
     def upstream(self, names: Iterable[str], stop: Iterable[str] = ()) -> set[str]:
-        """Return these tensors and all that they are computed from, going no further than `stop`."""
+        """Return these tensors and all that they are computed from, as far back as `stop`."""
         reached, ends = set(names), set(stop)
         for node in reversed(self.nodes):
             if any(name in reached and name not in ends for name in node.output):
@@ -119,7 +119,7 @@ class GraphIndex:
         return {shape[2] * shape[3] for shape in maps if len(shape) == 4} - {1}
 
     def sums_over_pixels(self, node: NodeProto) -> bool:
-        """Tell whether a matrix product adds up a whole feature map, or more than FP16 can count."""
+        """Tell whether a matrix product adds up a whole feature map, or over 2048 terms."""
         if node.op_type not in ('MatMul', 'Gemm'):
             return False
         shape = self.shapes.get(node.input[0]) or (0,)

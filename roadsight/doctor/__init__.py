@@ -1,0 +1,1 @@
+"""Check a machine and a back end, and write a report that a user can send."""

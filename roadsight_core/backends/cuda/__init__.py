@@ -1,0 +1,1 @@
+"""CUDA through its driver API. Nothing here imports TensorRT."""
