@@ -13,7 +13,7 @@ train:
 validation:
   - {path: sel, split: val}
 augment: {scale: [0.95, 1.3], aspect: [0.85, 1.18], roll: 20, shift: [0.08, 0.12], color: 0.8}
-steps: 2400
+steps: 1800
 batch_size: 16
 optimiser: {rate: 0.003, backbone_factor: 0.2, weight_decay: 0.05}
 freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1, trunk.backbone.net.blocks.0]

@@ -23,6 +23,7 @@ class LossSettings(Settings):
     gamma: NonNegativeFloat = 2.0
     reduction: Literal['node_sum', 'level_mean'] = 'node_sum'
     cross_entropy: tuple[NonNegativeFloat, ...] = ()  # a weight for each level, finest first
+    jaccard: NonNegativeFloat = 0.0  # one minus the soft IoU, which gives small classes their due
     auxiliary: NonNegativeFloat = 0.0
     triplets: NonNegativeInt = 200
     beta: NonNegativeFloat = 0.5
@@ -95,6 +96,17 @@ class TreeLoss(nn.Module):
         logits = logits[channels]
         allowed = logits + self.negative[channels][:, labels] * _EXCLUDED
         return logits.logsumexp(0) - allowed.logsumexp(0)
+
+    def jaccard(self, logits: Tensor, labels: Tensor, valid: Tensor) -> Tensor:
+        """One minus the soft IoU, averaged over the labels that the batch holds."""
+        count = self.possible.shape[1]
+        truth = functional.one_hot(labels, count).float() * valid[:, None]
+        # Row: a label's share of the softmax. Column: the label of the pixels that it is summed on.
+        mass = self.possible.T @ (logits[: len(self.possible)].softmax(0) @ truth)
+        apart, pixels = self.possible.T @ self.possible == 0, truth.sum(0)
+        iou = mass.diagonal() / (pixels + (mass * apart).sum(1)).clamp(min=1)
+        present = pixels > 0
+        return ((1 - iou) * present).sum() / present.sum().clamp(min=1)
 
     def _focal(self, margin: Tensor) -> Tensor:
         loss = functional.softplus(-margin)

@@ -72,6 +72,8 @@ class SceneObjective(nn.Module):
             leaves = per_pixel(self.auxiliary(maps[-2]))
             terms['auxiliary'] = settings.auxiliary * self.tree.cross_entropy(leaves, known, 0)
         losses = {name: (term * weights).sum() for name, term in terms.items()}
+        if settings.jaccard:
+            losses['jaccard'] = settings.jaccard * self.tree.jaccard(nodes, known, valid)
         if self.projection:
             embeddings = functional.normalize(self.projection(maps[-1]).float(), dim=1)
             coarse = functional.interpolate(

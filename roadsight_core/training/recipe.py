@@ -50,6 +50,7 @@ class Optimiser(Settings):
     kind: Literal['adamw', 'adam', 'sgd'] = 'adamw'
     rate: PositiveFloat = 2e-3
     backbone_factor: PositiveFloat = 0.5  # the pretrained layers learn more slowly
+    classifier_factor: PositiveFloat = 1.0  # scenes: the last layer, which must grow large
     weight_decay: NonNegativeFloat = 0.02
     schedule: Literal['cosine', 'poly', 'halve'] = 'cosine'
     final_rate: NonNegativeFloat = 0.0

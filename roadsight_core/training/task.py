@@ -12,7 +12,7 @@ from torch import nn
 
 from roadsight_core.backends import Backend
 from roadsight_core.bundle import Bundle, Card, open_bundle
-from roadsight_core.datasets import WHOLE, Dataset, Origin
+from roadsight_core.datasets import SPLITS, WHOLE, Dataset, Origin
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array
 from roadsight_core.model import Model
@@ -120,7 +120,8 @@ class Task(ABC):
 
 
 def source_name(source: Source) -> str:
-    name = Path(source.path).name
+    path = Path(source.path)
+    name = f'{path.parent.name}/{path.name}' if path.name in SPLITS else path.name
     return f'{name} {source.split}' if source.split else name
 
 

@@ -190,6 +190,7 @@ def _optimiser(objective: nn.Module, settings: Optimiser) -> torch.optim.Optimiz
     for name, parameter in objective.named_parameters():
         if parameter.requires_grad:
             rate = settings.rate * (settings.backbone_factor if 'backbone' in name else 1)
+            rate *= settings.classifier_factor if 'classifier' in name else 1
             decays = parameter.ndim > 1 or settings.kind != 'adamw'
             groups.setdefault((rate, settings.weight_decay * decays), []).append(parameter)
     listed = [
