@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from roadsight.cli import build, doctor, evaluate, export, import_, models, run, train
+from roadsight.cli import bench, build, doctor, evaluate, export, import_, models, run, train
 from roadsight.cli.options import printable
 from roadsight_core.errors import RoadsightError
 
@@ -20,6 +20,7 @@ app = typer.Typer(
 
 app.command('run')(run.run)
 app.command('eval')(evaluate.evaluate)
+app.command('bench')(bench.bench)
 app.command('models')(models.models)
 app.command('train')(train.train)
 app.command('import')(import_.import_)

@@ -1,6 +1,5 @@
 """`roadsight run`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -57,27 +56,19 @@ def run(
     """Run models on an image, a folder, a video or a bag."""
     from roadsight.replay.models import Parameters
     from roadsight.replay.outputs import Wanted
-    from roadsight.replay.run import Run
-    from roadsight_core.sources import open_source
+    from roadsight.replay.start import open_run
 
     parameters = Parameters(options.parameters(settings))
     wanted = Wanted(
         overlay, masks, level or (), confidence, bag or bool(bag_topic), bag_topic or ()
     )
     selection = options.selection(start, end, every)
-    with ExitStack() as stack:
-        source = stack.enter_context(
-            open_source(path, selection, topic, (), parameters.decoding, parameters.lines)
-        )
-        # Several frames keep the cores busier than several threads on one frame.
-        threads = int(source.count != 1 and backend != 'torch')
-        models = [
-            stack.enter_context(parameters.load(name, backend, precision, threads, options.tell))
-            for name in model or DEFAULT_MODELS
-        ]
-        job = Run(source, models, wanted, parameters)
-        with options.progress('Frames') as advance:
-            report = job.write_to(out, lambda: advance(source.count))
+    names = model or DEFAULT_MODELS
+    opened = open_run(
+        path, names, wanted, parameters, backend, precision, selection, topic, options.tell
+    )
+    with opened as (job, source), options.progress('Frames') as advance:
+        report = job.write_to(out, lambda: advance(source.count))
     for warning in job.outcome.warnings():
         options.tell(f'Warning: {warning}')
     for review in job.reviews:

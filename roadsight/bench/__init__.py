@@ -1,0 +1,1 @@
+"""Time models through every interface, beside peers in the same run."""
