@@ -1,9 +1,10 @@
 """`roadsight build`."""
 
-from functools import partial
 from typing import Annotated
 
 import typer
+
+from roadsight.cli.options import tell
 
 Precision = Annotated[str, typer.Option(help='auto, fp32, fp16 or int8.')]
 Device = Annotated[int, typer.Option(min=0, help='The number of the GPU.')]
@@ -31,7 +32,7 @@ def build(
 
     options = BackendOptions(
         precision=precision,
-        progress=partial(typer.echo, err=True),
+        progress=tell,
         device=device,
         workspace_mib=workspace_mib,
         build_timeout_s=timeout,

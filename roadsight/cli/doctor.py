@@ -1,7 +1,6 @@
 """`roadsight doctor`."""
 
 import json
-from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
@@ -9,6 +8,7 @@ from typing import Annotated
 import typer
 
 from roadsight.cli.build import Device, Precision, Timeout, Workspace
+from roadsight.cli.options import tell
 from roadsight_core.errors import RoadsightError
 
 _TESTABLE = ('tensorrt', 'torch', 'onnxruntime')
@@ -45,7 +45,7 @@ def doctor(
         raise RoadsightError(f'Cannot write {out}. Give --out a file in a folder that exists.')
     settings = {
         'precision': precision,
-        'progress': partial(typer.echo, err=True),
+        'progress': tell,
         'device': device,
         'workspace_mib': workspace_mib,
         'build_timeout_s': timeout,

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from roadsight.cli import options
 from roadsight_core.errors import RoadsightError
 
 if TYPE_CHECKING:
@@ -27,6 +28,7 @@ def export(
     ] = 200,
 ) -> None:
     """Make a model folder with FP32 and FP16 graphs, and with --int8 an INT8 one."""
+    options.require('Exporting', 'tensorrt', 'onnx')
     from roadsight_core.bundle import open_bundle
     from roadsight_core.files import refuse_occupied
     from roadsight_core.graph.derive import derive_model
@@ -46,7 +48,7 @@ def export(
     precisions = fastest_first(derive_model(bundle, folder, calibration))
     print(f'Wrote {out} with {", ".join(precisions)}. TensorRT will use {precisions[0]}.')
     if int8:
-        print(f'Score it with: roadsight eval DATA --model {out} --precision int8')
+        print(f'Score it with: roadsight eval DATA --model {out} --precision fp32 --precision int8')
 
 
 def _read_frames(path: Path, topic: str | None, most: int, size: 'Size') -> list['Array']:
@@ -64,7 +66,7 @@ def _read_frames(path: Path, topic: str | None, most: int, size: 'Size') -> list
                 rgb = resize(frame.read(None).rgb, size).copy()
             except RoadsightError as error:
                 cause = str(error).rstrip('.')
-                typer.echo(f'Skipped frame {frame.name}: {error}', err=True)
+                options.tell(f'Skipped frame {frame.name}: {error}')
                 continue
             if not is_blank(rgb):
                 pictures.append(rgb)

@@ -1,5 +1,7 @@
 """Choose a precision that a model offers, and get its graph in that precision."""
 
+from importlib.util import find_spec
+
 from roadsight_core.bundle import Bundle
 from roadsight_core.errors import RoadsightError
 from roadsight_core.graph.verify import Reference, int8_path
@@ -36,6 +38,8 @@ def graph_in(reference: Reference, precision: str) -> bytes:
     """Return ONNX bytes. FP16 is derived anew each time, and always comes out the same."""
     if precision != 'fp16':
         return reference.stored_graph(precision)
+    if not find_spec('onnx'):
+        raise RoadsightError('FP16 needs the package onnx. Run `pip install onnx`.')
     # Imported here to keep onnx off the start of a run on the CPU.
     from roadsight_core.graph.fp16 import to_fp16
     from roadsight_core.graph.index import GraphIndex, parse_graph

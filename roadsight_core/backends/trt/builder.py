@@ -25,6 +25,10 @@ OPTIMIZATION_LEVEL = 3
 _REPORT = 'send us the report of `roadsight doctor --backend tensorrt`'
 
 
+class BuildError(RoadsightError):
+    """TensorRT cannot parse or compile the graph, and would not the next time either."""
+
+
 def build_plan(library: TensorRT, graph: bytes, workspace_mib: int) -> bytes:
     trt = library.module
     builder = library.start(trt.Builder)
@@ -41,7 +45,8 @@ def build_plan(library: TensorRT, graph: bytes, workspace_mib: int) -> bytes:
         errors = (parser.get_error(number) for number in range(parser.num_errors))
         faults = '; '.join(f"{e.node_operator()} '{e.node_name()}': {e.desc()}" for e in errors)
         raise library.failure(
-            f'TensorRT cannot parse the graph ({" ".join(faults.split())}). Please {_REPORT}.'
+            f'TensorRT cannot parse the graph ({" ".join(faults.split())}). Please {_REPORT}.',
+            BuildError,
         )
     config = builder.create_builder_config()
     if config is None:
@@ -55,7 +60,8 @@ def build_plan(library: TensorRT, graph: bytes, workspace_mib: int) -> bytes:
         node = re.search(r'implementation for node (\S+)', ' '.join(library.log.lines()))
         raise library.failure(
             f'TensorRT could not compile {node[1].rstrip(".") if node else "the graph"}. '
-            f'Raise the workspace limit or try precision fp32, and {_REPORT}.'
+            f'Raise the workspace limit or try precision fp32, and {_REPORT}.',
+            BuildError,
         )
     return bytes(plan)
 

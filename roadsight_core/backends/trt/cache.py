@@ -73,12 +73,14 @@ def _folder_for_this_process() -> Any:
 @contextmanager
 def locked(path: Path, options: BackendOptions, waiting: str) -> Iterator[None]:
     """Hold a file lock, which the kernel frees if this process dies. Any user can take it."""
-    flags = os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK
-    with suppress(FileExistsError):
-        os.close(os.open(path, flags | os.O_CREAT | os.O_EXCL))
-        path.chmod(0o444)
-    descriptor = os.open(path, flags)
+    flags = os.O_NOFOLLOW | os.O_NONBLOCK
     try:
+        descriptor = os.open(path, flags | os.O_RDWR | os.O_CREAT, 0o644)  # as NFS needs
+    except PermissionError:
+        descriptor = os.open(path, flags | os.O_RDONLY)
+    try:
+        with suppress(PermissionError):
+            os.fchmod(descriptor, 0o644)  # whatever the umask
         for _ in ticks(options, waiting):
             with suppress(BlockingIOError):
                 fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -8,11 +8,11 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 
 from roadsight_core.backends.base import (
     BackendOptions,
-    DeviceLostError,
     TransientError,
     UnavailableError,
     log,
@@ -43,6 +43,8 @@ class _CrashError(TransientError):
 def open_tensorrt(bundle: Bundle, options: BackendOptions, force: bool = False) -> TensorRTBackend:
     """Return a verified engine. `force` builds afresh, whatever is cached or has failed."""
     library = TensorRT(options.device)
+    if not find_spec('onnx'):
+        raise UnavailableError("TensorRT needs the package onnx. Run `pip install '.[tensorrt]'`.")
     precision = choose_precision(bundle, options.precision, ('int8', 'fp16'))
     reference = Reference(bundle)
     request = _Request(
@@ -197,11 +199,10 @@ class _Request:
                     'Try precision fp32, and send us the report of `roadsight doctor`.'
                 )
             )
-        passing = {
-            TransientError.__name__: TransientError,
-            UnavailableError.__name__: UnavailableError,
-            DeviceLostError.__name__: _CrashError,  # the child's context, not this process's
-        }
-        if kind not in passing:
-            entry.record_failure(message)
-        return passing.get(kind, RoadsightError)(message)
+        lasting = (builder.BuildError, DisagreementError, UnfitPlanError)
+        for known in (*lasting, TransientError, UnavailableError):
+            if kind == known.__name__:
+                if known in lasting:
+                    entry.record_failure(message)
+                return known(message)
+        return _CrashError(message)  # a lost device, say: the child's context, not this process's
