@@ -74,7 +74,10 @@ def read_rgb(path: Path) -> Array:
         data = np.frombuffer(path.read_bytes(), np.uint8)
     except OSError as error:
         raise RoadsightError(f'Cannot read {path}: {error.strerror}. Check the path.') from error
-    bgr = cv2.imdecode(data, cv2.IMREAD_COLOR) if data.size else None
+    try:
+        bgr = cv2.imdecode(data, cv2.IMREAD_COLOR)
+    except cv2.error:  # an empty file, or a header that claims over a gigapixel
+        bgr = None
     if bgr is None:
         raise RoadsightError(f'{path} is damaged or not an image. Replace or remove it.')
     return cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB)
