@@ -138,8 +138,8 @@ def lane_hits(predicted: Sequence[Array], truth: Sequence[Array], size: Size) ->
     if not len(predicted) or not len(truth):
         return 0
     ours, theirs = ([_drawn(lane, size) for lane in lanes] for lanes in (predicted, truth))
-    shared = np.array([[cv2.countNonZero(a & b) for b in theirs] for a in ours])
-    areas = np.add.outer(*([cv2.countNonZero(lane) for lane in group] for group in (ours, theirs)))
+    shared = np.array([[np.count_nonzero(a & b) for b in theirs] for a in ours])
+    areas = np.add.outer(*([np.count_nonzero(lane) for lane in group] for group in (ours, theirs)))
     iou = ratio(shared, areas - shared)
     return int((iou[linear_sum_assignment(iou, maximize=True)] > LANE_IOU).sum())
 
@@ -148,7 +148,7 @@ def _drawn(lane: Array, size: Size) -> Array:
     scale = CULANE_WIDTH / size[0]
     canvas = np.zeros((max(round(size[1] * scale), 1), CULANE_WIDTH), np.uint8)
     points = np.round(np.asarray(lane) * scale).astype(np.int32)
-    return cv2.polylines(canvas, [points], False, (1,), LANE_THICKNESS)
+    return cv2.polylines(canvas, [points], False, (1,), LANE_THICKNESS).view(bool)
 
 
 def _side(chord: Array) -> Array:

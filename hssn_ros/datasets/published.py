@@ -161,8 +161,10 @@ def pascal_person_part(root: Path) -> Layout | None:
         ids = next(filter(Path.is_file, files), files[0])
         return _listed_pairs(ids, _need(root, 'JPEGImages'), masks)
 
-    splits = {**hold_out(partial(listed, 'train'), one_in_ten), 'test': partial(listed, 'val')}
-    return Layout(PERSON_PART, splits, _leaves_of('pascal_person_part'))
+    splits = hold_out(partial(listed, 'train'), one_in_ten)
+    return Layout(
+        PERSON_PART, {**splits, 'test': partial(listed, 'val')}, _leaves_of('pascal_person_part')
+    )
 
 
 def look_into_person(root: Path) -> Layout | None:
@@ -175,8 +177,8 @@ def look_into_person(root: Path) -> Layout | None:
             return []
         return _listed_pairs(_need(root, f'{split}_id.txt'), _need(root, f'{split}_images'), masks)
 
-    splits = {**hold_out(partial(listed, 'train'), one_in_ten), 'test': partial(listed, 'val')}
-    return Layout(LIP, splits, _leaves_of('lip'))
+    splits = hold_out(partial(listed, 'train'), one_in_ten)
+    return Layout(LIP, {**splits, 'test': partial(listed, 'val')}, _leaves_of('lip'))
 
 
 def _leaves_of(tree: str) -> dict[int, Meaning | None]:

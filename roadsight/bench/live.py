@@ -71,7 +71,7 @@ def _time_nodes(job: Job, size: Size, feed: str, namespace: str) -> Row:
         row.startup_s = time.perf_counter() - started
         for _ in range(WARM_UP):
             rig.round_trip(LOST_AFTER)
-        meter, latencies = Meter(), []
+        meter, latencies = Meter(), list[float]()
         while len(latencies) < job.frames:
             latencies.append(rig.round_trip(LOST_AFTER))
             if len(latencies) >= MIN_FRAMES and meter.seconds > job.seconds:

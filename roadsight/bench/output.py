@@ -7,6 +7,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -99,7 +100,7 @@ def plot(results: Results, path: Path) -> None:
         times = [rows[index].median_ms or 1000 / (rows[index].rate_hz or 1) for index in places]
         tails = [(rows[n].p99_ms or time) - time for n, time in zip(places, times, strict=True)]
         if places:
-            axes.errorbar(times, places, xerr=[[0] * len(tails), tails], fmt='o', label=title)
+            axes.errorbar(times, places, xerr=np.outer([0, 1], tails), fmt='o', label=title)
     labels = [f'{r.model}, {r.backend} {r.precision}, {r.size} {r.input}' for r in rows]
     axes.set_yticks(range(len(rows)), labels, fontsize=8, parse_math=False)
     axes.set(xscale='log', xlabel='ms a frame: median to 99th percentile', ylim=(len(rows), -1))

@@ -198,8 +198,8 @@ def _symbols(sheet: _Sheet, road: Road, rng: Generator) -> None:
         )
     for edge, line in ((right, road.lines[0]), (left, road.lines[-1])):
         if abs(edge - line) > 1.2 and not road.junction and chance(rng, 0.2):
-            along = np.arange(0, 60, rng.uniform(2, 5))[:, None] + (0, 0.5, 2.5, 2)
-            sheet.fill(along, np.array([line, line, edge, edge]), paint)
+            bars = np.arange(0, 60, rng.uniform(2, 5))[:, None] + (0, 0.5, 2.5, 2)
+            sheet.fill(bars, np.array([line, line, edge, edge]), paint)
     crossings = [rng.uniform(4, 30)] if chance(rng, 0.04) else []
     if road.junction:
         crossings = [max(road.junction[0] + 2, rng.uniform(0, 8)), road.junction[1] - 5]

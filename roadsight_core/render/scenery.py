@@ -65,7 +65,7 @@ def scenery(rng: Generator, road: Road, light: Light, length: float, tidy: bool)
             beside += _buildings(rng, side, length, tidy)
         if side.kind == 'kerb' and not tidy and chance(rng, 0.5):
             along = rng.uniform(5, 60, 5)
-            across = rng.uniform(*sorted((side.edge, side.outer)), 5)
+            across = rng.uniform(min(side.edge, side.outer), max(side.edge, side.outer), 5)
             beside.append(
                 place(_PERSON, along, across, (0, 0.55, 1.72), rng.uniform(20, 200, (5, 3)))
             )
@@ -110,8 +110,8 @@ def _poles(rng: Generator, side: Side, length: float, tidy: bool) -> list[Things
             place(_LAMP, along, across - 2 * side.sign, (0, 0.6, 0.18), lamp, height - 0.1)
         )
         if not tidy and chance(rng, 0.35):
-            size = along[1] - along[0], 0.03, 0.04
-            things += [place(_WIRE, along, across, size, metal / 3, height - n) for n in (0.5, 1.2)]
+            span = along[1] - along[0], 0.03, 0.04
+            things += [place(_WIRE, along, across, span, metal / 3, height - n) for n in (0.5, 1.2)]
     along, size = _spaced(rng, 90, length, 0.4) + 30, rng.uniform(0.6, 1.3)
     color = pick(rng, {(25, 70, 170): 2, (20, 110, 70): 1, (200, 40, 35): 1, (235, 180, 30): 1})
     things.append(place(_POLE, along + 0.1, across, (0, 0.08, 2.4), metal))
@@ -132,11 +132,9 @@ def _trees(rng: Generator, side: Side, light: Light, length: float, tidy: bool) 
         foliage(along, across, crown, colors, lift, rng.integers(m.TREE_SPRITES, size=count)),
     ]
     if not tidy and not side.is_carriageway and chance(rng, 0.3):
-        along, height = np.geomspace(3, 70, 20), rng.uniform(0.9, 2.2)
-        across = side.edge + side.sign * rng.uniform(1.3, 3)
-        things.append(
-            foliage(along, across, (2, height), colors[0] * 1.2, -0.2, rng.integers(3, size=20))
-        )
+        along, bush = np.geomspace(3, 70, 20), (2, rng.uniform(0.9, 2.2))
+        hedge = side.edge + side.sign * rng.uniform(1.3, 3)
+        things.append(foliage(along, hedge, bush, colors[0] * 1.2, -0.2, rng.integers(3, size=20)))
     return things
 
 

@@ -171,7 +171,7 @@ def _paste(canvas: Array, quad: Array, sprite: Array, color: list[float], fade: 
     crop = sprite[rows, columns]
     if not crop.size:
         return
-    leaves = cv2.resize(crop, (x1 - x0, y1 - y0), interpolation=cv2.INTER_NEAREST)
+    leaves: Array = cv2.resize(crop, (x1 - x0, y1 - y0), interpolation=cv2.INTER_NEAREST)
     table = (np.outer(fade + (1 - fade) * _LEAF_SHADES, color)).clip(0, 255).astype(np.uint8)
     table[:, 3] = color[3]
     # One 32-bit look-up gives all four channels.

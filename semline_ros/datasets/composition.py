@@ -105,8 +105,8 @@ def sl5k(root: Path) -> Layout | None:
             samples.append(LineSample(name, images[name], truth))
         return samples
 
-    splits = {**hold_out(partial(listed, 'train'), one_in_ten), 'test': partial(listed, 'val')}
-    return Layout(SL5K, splits, lanes=False)
+    splits = hold_out(partial(listed, 'train'), one_in_ten)
+    return Layout(SL5K, {**splits, 'test': partial(listed, 'val')}, lanes=False)
 
 
 def sel_files(root: Path) -> Layout | None:

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, Pos
 
 from roadsight_core.settings import Settings
 from roadsight_core.training.backbones import FAST_BACKBONE
+from semline_ros.datasets.straight import Straight
 from semline_ros.geometry import Grid
 
 
@@ -45,4 +46,6 @@ class LossSettings(Settings):
     # 'sampled' is the paper's H-Net training. 'picked' trains on what S-Net picks at that step.
     pairs: Literal['picked', 'sampled'] = 'picked'
     tolerance: PositiveFloat = 20.0  # a pick this near a true line is right (400 frame)
+    # Turn a data set's lanes into straight lines, as the paper does for CULane.
+    straight_lanes: Straight | None = None
     duplicate_radius: PositiveInt = 3  # 'sampled': cells this near one line are duplicates

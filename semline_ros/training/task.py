@@ -18,7 +18,7 @@ from roadsight_core.training.calibration import fit_logit, logit_of
 from roadsight_core.training.pictures import RENDERER, Pictures, RenderedPictures
 from roadsight_core.training.recipe import RENDERED, Recipe, Source
 from roadsight_core.training.task import Task
-from semline_ros.datasets import LineSample, open_line_dataset
+from semline_ros.datasets import LineDataset, LineSample, open_line_dataset
 from semline_ros.drawing import draw_lines
 from semline_ros.geometry import clip_curve, endpoints, fit_line, resample, to_frame, to_pixels
 from semline_ros.metrics import LineMetrics
@@ -47,7 +47,7 @@ class LineTask(Task):
         self.origins = []
         self.pictures = [self._open(source) for source in recipe.train]
         self.validation = [
-            Pictures(self.open(open_line_dataset, source, 'val'), LineSample.read)
+            Pictures(self.open(self._dataset, source, 'val'), LineSample.read)
             for source in recipe.validation
         ]
         self.network = LineNetwork(settings, recipe.input_size, self.pretrained)
@@ -136,12 +136,15 @@ class LineTask(Task):
         kept = [c for c in cut if c is not None and np.hypot(*(c[0] - c[-1])) > _SHORTEST_LINE]
         return line_targets(self.network.settings, kept, self.recipe.input_size)
 
+    def _dataset(self, path: str, split: str) -> LineDataset:
+        return open_line_dataset(path, split, self.loss.straight_lanes)
+
     def _open(self, source: Source) -> Pictures | RenderedPictures:
         if source.path == RENDERED:
             self.origins.append(RENDERER)
             size = self.recipe.input_size
             return RenderedPictures(source.frames, size, lambda frame: frame.polylines)
-        dataset = self.open(open_line_dataset, source, 'train')
+        dataset = self.open(self._dataset, source, 'train')
         self.origins.append(dataset.origin)
         return Pictures(dataset, partial(self._read, source))
 
