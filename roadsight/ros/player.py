@@ -19,7 +19,7 @@ from roadsight_core.messages import CAMERA_INFO, IMAGE, TF_MESSAGE, Fields, Head
 from roadsight_core.rig import RigSettings
 from roadsight_core.ros.convert import message_class, to_rclpy
 from roadsight_core.ros.process import ros_session
-from roadsight_core.ros.subscription import DEPTH, Choice, qos_of
+from roadsight_core.ros.subscription import Choice, qos_of
 from roadsight_core.transforms import transform_fields
 
 VEHICLE_FRAME, OPTICAL_FRAME = 'base_link', 'camera_optical'
@@ -45,9 +45,7 @@ class Player(Node):
             Choice('/tf_static', TF_MESSAGE, latched=True),
         )
         self._outputs = {
-            one.type: self.create_publisher(
-                kind, one.topic, qos_of(one, 1 if one.latched else DEPTH)
-            )
+            one.type: self.create_publisher(kind, one.topic, qos_of(one, 1 if one.latched else 5))
             for one in choices
             if (kind := message_class(one.type))
         }

@@ -33,7 +33,8 @@ def use_large_image_profile() -> None:
         os.environ.update(profile_environment())
 
 
-def loss_remedy() -> str:
-    """Say how to stop a best-effort camera from losing frames."""
+def loss_remedy(is_reliable: bool) -> str:
+    """Say how to stop a camera's frames from being lost."""
     ((variable, path),) = profile_environment().items()
-    return f"Make the camera's publisher reliable, or start its driver with {variable}={path}"
+    first = 'Start the camera' if is_reliable else 'Make the camera publish reliably, or start it'
+    return f'{first} with {variable}={path}'

@@ -114,11 +114,11 @@ class CameraFeed:
         }
 
     def loss(self) -> str:
-        """Say what to do if a best-effort camera's frames have lately gone missing."""
+        """Say what to do if frames have lately gone missing."""
         choice = self._subscription.choice
-        if choice is None or choice.reliable or time.monotonic() > self._lost_at + LINGER:
+        if choice is None or time.monotonic() > self._lost_at + LINGER:
             return ''
-        return f'Frames on {self.topic} are being lost in transport. {loss_remedy()}'
+        return f'Frames on {self.topic} are being lost in transport. {loss_remedy(choice.reliable)}'
 
     def silence(self) -> str:
         """Say why no images come, if none has for a while."""
@@ -134,7 +134,7 @@ class CameraFeed:
         text = f'No images on {self.topic}. Publishers: {names or "none"}.'
         if choice and any(one.topic_type == choice.type for one in publishers):
             if not choice.reliable:
-                return f'{text} If it is sending, its frames are lost in transport. {loss_remedy()}'
+                return f'{text} If it sends, they are lost in transport. {loss_remedy(False)}'
             if self._settings().reliability == 'reliable':
                 return f'{text} If it is best effort, set reliability to auto.'
             return f'{text} Check that the camera is sending.'
@@ -159,6 +159,8 @@ class CameraFeed:
 
     def _on_image(self, message: Any) -> None:
         capture = Capture(message)
+        if capture.arrived > self._heard_at + SILENCE:
+            self._node.get_logger().info(f'Images are coming on {self.topic}.')
         self._heard_at = capture.arrived
         for listener in self._listeners:
             listener(capture)

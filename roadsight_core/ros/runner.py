@@ -21,6 +21,9 @@ from roadsight_core.ros.settings import NodeSettings
 from roadsight_core.ros.worker import STOP_TIMEOUT, NewestWorker
 
 OVERDUE = 5.0  # seconds on one frame that are an error
+# rclpy holds up every thread while it sends. Pictures that send slowly, as they do to a viewer that
+# is frozen or far away, therefore rest for many times as long.
+PROMPT_SEND, REST_FACTOR, LONGEST_REST = 0.015, 30, 10.0
 
 
 class Owner(Protocol):
@@ -54,7 +57,8 @@ class Runner:
         self._per_frame = {name: topics[name] for name in publishers if not topics[name].latched}
         self._rate_limit, self._freeze_watch = RateLimit(), FreezeWatch()
         self._results = NewestWorker('results', self._guarded(self._process))
-        self._pictures = NewestWorker('pictures', self._guarded(self._publish))
+        self._pictures = NewestWorker('pictures', self._guarded(self._show))
+        self._rested_at: dict[str, float] = {}
         self._cancel = threading.Event()
         self._started, self._progress = time.monotonic(), ''
         self._early: Capture | None = None
@@ -193,6 +197,12 @@ class Runner:
         self._health.report('picture', ERROR, fault)
         self._health.report('bit_depth', WARN, picture.warning)
         return view
+
+    def _show(self, builders: Builders) -> None:
+        for name, build in builders.items():
+            if time.monotonic() >= self._rested_at.get(name, 0):
+                excess = self._publish({name: build}) - PROMPT_SEND
+                self._rested_at[name] = time.monotonic() + min(REST_FACTOR * excess, LONGEST_REST)
 
     def _publish(self, builders: Builders) -> float:
         """Build and send each message, and return the seconds that the sending took."""

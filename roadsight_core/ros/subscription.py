@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 
 from roadsight_core.ros.convert import message_class
 
@@ -13,7 +14,8 @@ try:
 except ImportError:  # Humble
     from rclpy.qos_event import SubscriptionEventCallbacks, UnsupportedEventTypeError
 
-DEPTH = 3  # room for a frame to be completed while the next begins
+DEPTH = 10  # room for frames that wait for a repair; the reader never lets whole ones queue
+HAS_MESSAGE_INFO = hasattr(Subscription, 'CallbackType')  # not on Humble
 
 
 class Choice(NamedTuple):
@@ -33,7 +35,14 @@ class MatchedSubscription:
         self._callback = callback
         self._subscription: Any = None
         self.choice: Choice | None = None
-        self.lost = 0  # messages that the middleware knows to be missing
+        self._reported_lost = self._skipped = 0
+        self._publishers = 0
+        self._sequence_number: int | None = None
+
+    @property
+    def lost(self) -> int:
+        """Messages known to be missing. DDS reports none that a reliable writer gave up on."""
+        return max(self._reported_lost, self._skipped)
 
     def follow(self, choices: Sequence[Choice], reliability: str = 'auto') -> None:
         """Subscribe to the first choice that is published. Call this again and again."""
@@ -51,7 +60,7 @@ class MatchedSubscription:
     def close(self) -> None:
         if self._subscription is not None:
             self._node.destroy_subscription(self._subscription)
-        self._subscription = self.choice = None
+        self._subscription = self.choice = self._sequence_number = None
 
     def _as_offered(self, choice: Choice) -> Choice | None:
         offers = [
@@ -61,13 +70,15 @@ class MatchedSubscription:
         ]
         if not offers:
             return None
+        self._publishers = len(offers)
         return choice._replace(
             reliable=all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers),
             latched=all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers),
         )
 
     def _subscribe(self, choice: Choice) -> Any:
-        arguments = message_class(choice.type), choice.topic, self._callback, qos_of(choice, DEPTH)
+        callback = self._on_numbered if HAS_MESSAGE_INFO else self._callback
+        arguments = message_class(choice.type), choice.topic, callback, qos_of(choice, DEPTH)
         # A mismatch lasts only until the next `follow`, so rclpy's warning would mislead.
         events = SubscriptionEventCallbacks(message_lost=self._on_lost, use_default_callbacks=False)
         try:
@@ -76,7 +87,14 @@ class MatchedSubscription:
             return self._node.create_subscription(*arguments)
 
     def _on_lost(self, event: Any) -> None:
-        self.lost += event.total_count_change
+        self._reported_lost += event.total_count_change
+
+    def _on_numbered(self, message: Any, info: Any) -> None:
+        before, number = self._sequence_number, info.get('publication_sequence_number')
+        self._sequence_number = number if self._publishers == 1 else None
+        if before is not None and self._sequence_number is not None:
+            self._skipped += max(number - before - 1, 0)
+        self._callback(message)
 
 
 def qos_of(choice: Choice, depth: int) -> QoSProfile:

@@ -89,7 +89,7 @@ def test_the_player_skips_a_bad_picture_and_ends_when_asked(tmp_path):
 @pytest.mark.parametrize(
     ('file', 'given', 'executables'),
     [
-        ('semline', {}, ['semline_node']),
+        ('semline', {'use_sim_time': 'true', 'camera_height': '2'}, ['semline_node']),
         ('hssn', {'model': 'road-accurate'}, ['hssn_node']),
         ('roadsight', {'lines': 'both'}, ['semline_node', 'semline_node', 'hssn_node']),
         ('roadsight', {'one_process': 'true'}, ['roadsight_nodes']),
