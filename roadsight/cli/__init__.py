@@ -42,7 +42,7 @@ def main() -> None:
 
 
 def _explain(error: OSError) -> str:
-    place = f'{error.filename}: ' if error.filename else ''
     if error.errno in (errno.ENOSPC, errno.EDQUOT):
-        return f'{place}The disk is full. Free some space, or write less.'
+        return 'The disk is full. Free some space, or write less.'
+    place = f'{error.filename}: ' if error.filename else ''
     return f'{place}{error.strerror or error}. Check the path and its permissions.'

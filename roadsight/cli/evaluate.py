@@ -78,17 +78,17 @@ def evaluate(
     limits = [Limit.parse(text, is_floor=True) for text in fail_under or ()]
     limits += [Limit.parse(text, is_floor=False) for text in fail_over or ()]
     plan = Plan(
-        tuple(model),
-        backend,
-        tuple(precision or ['auto']),
-        labels,
-        legend,
-        split,
-        topic,
-        recorded,
-        options.selection(start, end, every),
-        options.parameters(settings),
-        least_certain,
+        models=tuple(model),
+        backend=backend,
+        precisions=tuple(precision or ['auto']),
+        labels=labels,
+        legend=legend,
+        split=split,
+        topic=topic,
+        recorded=recorded,
+        selection=options.selection(start, end, every),
+        parameters=options.parameters(settings),
+        least_certain=least_certain,
     )
     plan.check()
     inputs = fleet.expand(paths)

@@ -19,16 +19,17 @@ def on_ray(
     plan: Plan, jobs: Sequence[tuple[Path, Path]], address: str, workers: int
 ) -> Iterator[tuple[Path, dict[str, Any]]]:
     """Yield each job's checkpoint file and scores as they finish. 0 workers: as many as fit."""
-    with _connected(address) as ray:
+    with _connected(address) as (ray, home):
         has_gpus = 'GPU' in ray.cluster_resources()
         task = ray.remote(
             num_cpus=1, num_gpus=int(has_gpus and plan.backend != 'onnxruntime'), max_retries=1
         )(_score)
-        waiting, running = list(reversed(jobs)), {}
+        waiting = list(reversed(jobs))
+        running: dict[Any, tuple[Path, Path]] = {}
         while waiting or running:
             while waiting and len(running) < (workers or len(jobs)):
                 job = waiting.pop()
-                running[task.remote(plan, job[0], Path.cwd())] = job
+                running[task.remote(plan, job[0], Path.cwd(), home)] = job
             (done,), _ = ray.wait(list(running))
             path, file = running.pop(done)
             try:
@@ -38,14 +39,17 @@ def on_ray(
             yield file, part
 
 
-def _score(plan: Plan, path: Path, folder: Path) -> dict[str, Any]:
+def _score(plan: Plan, path: Path, folder: Path, home: str) -> dict[str, Any]:
+    if home:
+        os.environ['HOME'] = home  # where the engines are
     if folder.is_dir():
         os.chdir(folder)  # for relative paths
     return score_or_explain(plan, path, 1)
 
 
 @contextmanager
-def _connected(address: str) -> Iterator[Any]:
+def _connected(address: str) -> Iterator[tuple[Any, str]]:
+    """Yield Ray, and for a local instance the real home folder."""
     os.environ['RAY_USAGE_STATS_ENABLED'] = '0'
     if address == 'local':
         os.environ['RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER'] = '0'  # on Linux too, this means loopback
@@ -57,11 +61,10 @@ def _connected(address: str) -> Iterator[Any]:
     with _described_as_local() if address == 'local' else nullcontext('') as home:
         try:
             if home:
-                own = {'num_cpus': cores(), 'runtime_env': {'env_vars': {'HOME': home}}}
-                ray.init(address, include_dashboard=False, **own, **quiet)
+                ray.init(address, include_dashboard=False, num_cpus=cores(), **quiet)
             else:
                 _join(ray, address, quiet)
-            yield ray
+            yield ray, home
         finally:
             ray.shutdown()
 

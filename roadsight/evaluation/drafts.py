@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from hssn_ros.datasets.folders import CVAT_UNPAINTED
 from hssn_ros.hierarchy import Hierarchy
-from roadsight.evaluation.inputs import open_input
+from roadsight.evaluation.inputs import open_frames
 from roadsight.evaluation.plan import Plan
 from roadsight.evaluation.result import Result
 from roadsight.evaluation.reviews import hierarchy_of
@@ -62,7 +62,7 @@ def _chosen(plan: Plan, result: Result) -> Iterator[tuple[str, Array]]:
         path = Path(outcome.path)
         prefix = f'{number}-{path.stem}-' if len(result.inputs) > 1 else ''
         with ExitStack() as stack:
-            source = open_input(plan, path, stack).source
+            source = open_frames(plan, path, stack)
             for frame in stack.enter_context(closing(source.frames())):  # type: ignore[type-var]
                 if frame.name in wanted:
                     yield prefix + frame.name, frame.read(None).rgb

@@ -6,8 +6,9 @@ import multiprocessing
 import multiprocessing.connection
 import signal
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from roadsight.evaluation.job import failure, score_input, score_or_explain
 from roadsight.evaluation.outcome import Outcome
 from roadsight.evaluation.plan import Plan
 from roadsight.evaluation.result import Result
+from roadsight.evaluation.review import Review
 from roadsight.replay.pipeline import cores
 from roadsight_core.backends import BackendOptions
 from roadsight_core.backends.trt.cache import engine_folder
@@ -24,7 +26,6 @@ from roadsight_core.errors import RoadsightError
 from roadsight_core.files import atomic
 from roadsight_core.sources.bags.files import find_bags
 
-CHECKPOINT_FORMAT = 1
 # An input, and the file that takes its scores.
 Job = tuple[Path, Path]
 
@@ -45,6 +46,7 @@ def evaluate(
     """`advance` is told the total after each frame of a lone input, or else after each input."""
     if len(inputs) == 1 and not ray:
         return _merged(plan, [score_input(plan, inputs[0], 0, advance)])
+    plan = replace(plan, labels_by_input=len(inputs) > 1)
     jobs = _jobs(plan, inputs)
     waiting = [(path, file) for path, file in jobs if not _is_done(file)]
     for _ in range(len(jobs) - len(waiting)):
@@ -72,9 +74,9 @@ def _jobs(plan: Plan, inputs: Sequence[Path]) -> list[Job]:
     """Name each checkpoint by all that its scores rest on, so that a stale one is never used."""
     folder = engine_folder(BackendOptions()).with_name('evaluations')
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    shared = [bundle.folder for bundle in plan.bundles]
+    shared = [Path(__file__), *(bundle.folder for bundle in plan.bundles)]  # an upgrade counts too
     shared += [Path(name) for name in (plan.label_path, plan.legend) if name]
-    common = repr([CHECKPOINT_FORMAT, plan, *map(_state, shared)])
+    common = repr([plan, *map(_state, shared)])
     keys = (repr([common, str(path), _state(path)]).encode() for path in inputs)
     names = (f'{hashlib.sha256(key).hexdigest()[:32]}.json' for key in keys)
     return [(path, folder / name) for path, name in zip(inputs, names, strict=True)]
@@ -120,7 +122,8 @@ def _in_processes(plan: Plan, jobs: Sequence[Job], workers: int) -> Iterator[Non
     context = multiprocessing.get_context('spawn')
     workers = max(min(workers, len(jobs)), 1)
     threads = max(cores() // workers, 1)
-    waiting, running = list(reversed(jobs)), {}
+    waiting = list(reversed(jobs))
+    running: dict[Any, tuple[Any, Path, Path]] = {}
     try:
         while waiting or running:
             while waiting and len(running) < workers:
@@ -129,7 +132,7 @@ def _in_processes(plan: Plan, jobs: Sequence[Job], workers: int) -> Iterator[Non
                 process.start()
                 running[process.sentinel] = process, path, file
             for sentinel in multiprocessing.connection.wait(list(running)):
-                process, path, file = running.pop(sentinel)  # type: ignore[call-overload]
+                process, path, file = running.pop(sentinel)
                 process.join()
                 if process.exitcode:
                     _save(file, failure(path, f'Its worker died with status {process.exitcode}.'))
@@ -140,9 +143,10 @@ def _in_processes(plan: Plan, jobs: Sequence[Job], workers: int) -> Iterator[Non
             process.join()
 
 
-def _merged(plan: Plan, parts: Any) -> Result:
+def _merged(plan: Plan, parts: Iterable[dict[str, Any]]) -> Result:
     """Merge in the order of the inputs, whichever finished first."""
-    outcomes, reviews, meaning = [], [], None
+    outcomes, meaning = [], None
+    reviews: list[Review] = []
     for part in parts:
         outcome = Outcome(**part['outcome'])
         if not outcome.error:

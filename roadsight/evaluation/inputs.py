@@ -38,7 +38,7 @@ def open_input(plan: Plan, path: Path, stack: ExitStack) -> Input:
     opened = _dataset(plan, path, hierarchy, legend) or _recording(plan, path, stack)
     if plan.labels:
         if plan.label_path:
-            dataset = open_labels(plan.label_path, plan.split, hierarchy)
+            dataset = open_labels(_label_path(plan, plan.label_path, path), plan.split, hierarchy)
             opened.labels = FileLabels(dataset, opened.outcome.timed, legend)
         else:
             opened.labels = _topic(opened.source, plan.labels, hierarchy, legend, stack)
@@ -56,6 +56,22 @@ def open_input(plan: Plan, path: Path, stack: ExitStack) -> Input:
     if plan.split and not opened.labels:
         raise RoadsightError(f'{path} is no data set, so it has no splits. Leave out --split.')
     return opened
+
+
+def open_frames(plan: Plan, path: Path, stack: ExitStack) -> Source:
+    """Open the same frames as `open_input`, without reading labels from elsewhere."""
+    dataset = _dataset(plan, path, hierarchy_of(plan.bundles[0]), None)
+    return (dataset or _recording(plan, path, stack)).source
+
+
+def _label_path(plan: Plan, labels: Path, path: Path) -> Path:
+    """Frame numbers repeat between recordings, so several cannot share one set of labels."""
+    if not plan.labels_by_input:
+        return labels
+    own = labels / (path.resolve().name if path.is_dir() else path.stem)
+    if not own.is_dir():
+        raise RoadsightError(f'Each of several inputs needs its own labels. Put them in {own}.')
+    return own
 
 
 def _dataset(

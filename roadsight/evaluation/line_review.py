@@ -63,7 +63,7 @@ class LineReview(Review):
         return {
             'lines a frame': mean(tally.counts['lines'][0], tally.frames),
             'frames without lines': mean(tally.counts['empty'][0], tally.frames, 100),
-            'flicker': mean(*tally.counts['flicker'], scale=100),
+            'flicker': mean(tally.counts['flicker'][0], tally.counts['flicker'][1], 100),
             'lane jitter px': mean(*tally.counts['jitter']),
         }
 

@@ -19,6 +19,7 @@ class Plan:
     backend: str = 'auto'
     precisions: tuple[str, ...] = ('auto',)
     labels: str | None = None  # a path or a topic
+    labels_by_input: bool = False  # the path holds a folder of labels for each input
     legend: str | None = None
     split: str | None = None
     topic: str | None = None

@@ -67,7 +67,7 @@ class SceneReview(Review):
         counts, grid = self.tallies['scenes'].counts, result.leaf_grid
         counts['leaves'] += _histogram(grid)
         if previous is not None and previous.leaf_grid.shape == grid.shape:
-            counts['flicker'] += np.count_nonzero(grid != previous.leaf_grid), grid.size
+            counts['flicker'] += int(np.count_nonzero(grid != previous.leaf_grid)), grid.size
         if _is_bare(result):
             return None
         counts['certain'] += _histogram(result.certain_grid)
@@ -93,7 +93,7 @@ class SceneReview(Review):
         unsure = counts['certain'][self._depths != LEAF].sum()
         return {
             'backed off': mean(unsure, counts['certain'].sum(), 100),
-            'flicker': mean(*counts['flicker'], scale=100),
+            'flicker': mean(counts['flicker'][0], counts['flicker'][1], 100),
         }
 
     def _details(self) -> dict[str, Any]:

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Any, Final
 
 from rosbags.interfaces import (
     Qos,
@@ -26,7 +26,7 @@ from roadsight_core.sources import Frame, Source
 from roadsight_core.sources.bags.files import METADATA_FILE
 from roadsight_core.sources.bags.types import typestore
 
-BAG_VERSION = 8  # the last whose QoS Humble reads
+BAG_VERSION: Final = 8  # version 9 spells QoS in a new way
 STATIC_TRANSFORMS = '/tf_static'
 _NEVER = QosTime(2**31 - 1, 2**32 - 1)
 _LATCHED = Qos(
@@ -85,7 +85,7 @@ class BagMessages:
 
     def _transforms(self) -> list[Message]:
         """RViz needs these to place the markers. One message, since only the last is latched."""
-        recorded = getattr(self._source, 'static_transforms', list)()
+        recorded: list[Any] = getattr(self._source, 'static_transforms', list)()
         if not recorded:
             return []
         merged = typestore().types[TF_MESSAGE]([x for each in recorded for x in each.transforms])

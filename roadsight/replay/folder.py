@@ -47,9 +47,10 @@ class OutputFolder:
         free = disk.f_bavail * disk.f_frsize + sum(file.stat().st_size for file in self._earlier)
         needed = size + files * BLOCK_BYTES // 2
         if needed > free or (disk.f_files and files > disk.f_favail + len(self._earlier)):
+            images = f', with {files:,} images' if files else ''
             raise RoadsightError(
-                f'The results need about {needed / 1e6:,.0f} MB in {files:,} files, which will not '
-                f'fit in {self.path} ({free / 1e6:,.0f} MB free). {fix}'
+                f'The results (about {needed / 1e6:,.1f} MB{images}) will not fit in {self.path}, '
+                f'which has {free / 1e6:,.1f} MB free. {fix}'
             )
 
     def clear(self) -> None:

@@ -149,8 +149,8 @@ class Run:
         if self._record:
             self._record(frame.time_ns, messages)
         moment = Moment.of(frame, self._source)
-        for review, answer in zip(self.reviews, worked.answers, strict=True):
-            review.add(moment, answer)
+        for review, result in zip(self.reviews, results, strict=True):
+            review.add(moment, Answer(result))  # frames in parallel say nothing of latency
         self.outcome.frames += 1
         self.outcome.note(worked.decoded.warning)
 
@@ -197,7 +197,7 @@ class Run:
         for review in self.reviews:
             review.finish()
         page = page_of(Result([self.outcome], self.reviews))
-        page.facts = [*facts, *page.facts]
+        page.facts = [*facts, *page.facts, f'The run took {self.seconds:.1f} s.']
         page.preview = self._preview
         if self._video and (out / OVERLAY_VIDEO).stat().st_size <= MAX_EMBEDDED_VIDEO_BYTES:
             page.video = (out / OVERLAY_VIDEO).read_bytes()

@@ -32,7 +32,7 @@ class VideoWriter:
             encoder.width, encoder.height = self._size
             encoder.pix_fmt = 'yuv420p'
             encoder.colorspace = 6  # OpenCV converts by BT.601
-        planes = cv2.cvtColor(resize(rgb, self._size), cv2.COLOR_RGB2YUV_I420)
+        planes: Array = cv2.cvtColor(resize(rgb, self._size), cv2.COLOR_RGB2YUV_I420)
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(planes, 'yuv420p')))
 
     def close(self) -> None:

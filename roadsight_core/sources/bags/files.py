@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from roadsight_core.sources.ledger import LEDGER_FILE
+
 _PART = re.compile(r'(?P<stem>.+?)(_\d+)?\.(mcap|db3|bag)(\.active|\.zstd?)?', re.IGNORECASE)
 METADATA_FILE = 'metadata.yaml'
 
@@ -33,5 +35,6 @@ def find_bags(path: Path) -> Iterator[Path]:
         yield from files
     if path.is_dir():
         for folder in sorted(path.iterdir()):
-            if folder.is_dir() and not folder.is_symlink() and not folder.name.startswith('.'):
+            is_plain = folder.is_dir() and not (folder.is_symlink() or folder.name.startswith('.'))
+            if is_plain and not (folder / LEDGER_FILE).exists():  # our results are no recording
                 yield from find_bags(folder)

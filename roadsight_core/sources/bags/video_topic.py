@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import av
 from av.video.reformatter import VideoReformatter
@@ -17,7 +18,7 @@ class VideoTopic:
     """Decodes every packet, since each picture builds on those before it."""
 
     def __init__(self, codec: str, wanted: Callable[[Frame], bool]) -> None:
-        self._decoder = av.CodecContext.create(codec, 'r')
+        self._decoder: Any = av.CodecContext.create(codec, 'r')
         self._reformatter = VideoReformatter()
         self._wanted = wanted
         self._waiting: dict[int, Frame] = {}

@@ -11,7 +11,7 @@ import pytest
 
 from roadsight_core.messages import IMAGE, Header, image_fields
 from tests.support.bags import camera_rows, stamped, write_bag
-from tests.support.command import roadsight
+from tests.support.command import roadsight, save
 from tests.support.paint_models import street
 
 STREET, IDS = street()
@@ -56,6 +56,7 @@ def test_workers_merge_exactly_spare_good_bags_and_resume(tmp_path, fleet):
     assert not list((tmp_path / 'cache/evaluations').iterdir())
 
 
+@pytest.mark.slow
 def test_a_changed_bag_is_scored_again(fleet):
     folder, options, expected = fleet
     roadsight('eval', folder, folder / 'missing', *options, '--workers', 1)
@@ -66,10 +67,18 @@ def test_a_changed_bag_is_scored_again(fleet):
     assert scores(again.json)['scores']['class mIoU'] < expected['scores']['class mIoU']
 
 
+def test_each_bag_takes_only_its_own_folder_of_labels(tmp_path, fleet):
+    folder, options, _ = fleet
+    save(tmp_path / 'labels/monday/000001.png', IDS)
+    finished = roadsight('eval', folder, *options[:2], '--labels', tmp_path / 'labels', '--json')
+    assert finished.json['matched'] == 1
+    assert f'Put them in {tmp_path}/labels/tuesday' in finished.err
+
+
 @pytest.mark.slow
 def test_a_local_ray_instance_gives_the_same_score(fleet):
     pytest.importorskip('ray')
     folder, options, expected = fleet
     command = [sys.executable, '-m', 'roadsight', 'eval', folder, *options, '--ray', 'local']
-    printed = subprocess.check_output(command, cwd=Path(__file__).parents[3])
+    printed = subprocess.check_output(command, cwd=Path(__file__).parents[3], timeout=300)
     assert scores(json.loads(printed)) == expected

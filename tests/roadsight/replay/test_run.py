@@ -145,6 +145,8 @@ def test_bad_input_gets_one_line(tmp_path, paint_lanes):
     for name in ('bad.png', 'bad.mp4', 'bad.mcap', 'bad.txt'):
         (tmp_path / name).write_text('This is something else.\n' * 50)
         assert name in refusal(tmp_path / name)
+    (tmp_path / 'huge.ppm').write_text('P6 60000 60000 255 abc')
+    assert 'huge.ppm is damaged' in refusal(tmp_path / 'huge.ppm')
     assert "Unknown model 'lanes-fats'" in refusal(good, model='lanes-fats')
     assert 'Cannot write to' in refusal(good, out=good / 'out')
     assert 'it is a file' in refusal(good, out=good)
