@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import count
-from math import exp
+from math import exp, inf
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from roadsight_core.images import Array
 
 NOMINAL_PERIOD = 1 / 30  # stands in where stamps do not advance
 GATE = 0.2  # in widest lanes: the furthest that a lane moves between two sightings
+LONE = 0.7  # in widest lanes: the furthest that an ego edge is trusted without the other one
 MAX_PREDICTION = 0.25  # seconds for which an unseen lane is taken to keep its sideways speed
 
 
@@ -129,9 +130,9 @@ class Tracker:
             if not side:
                 continue
             reach = abs(side[0].beside)
-            opposite = abs(other[0].beside) if other else 0.0
-            # A gap wider than any lane hides a line that was missed, on the further side.
-            missed = (reach + opposite > widest_lane and reach >= opposite) or reach > widest_lane
+            opposite = abs(other[0].beside) if other else inf
+            # A gap wider than any lane hides a line that was missed, on the further side or both.
+            missed = reach + opposite > widest_lane and reach > min(opposite, LONE * widest_lane)
             for rank, track in enumerate(side, start=2 if missed else 1):
                 track.place = sign * rank
 

@@ -81,9 +81,17 @@ def test_an_unseen_lane_is_not_reported_and_keeps_its_id_until_it_expires(camera
     assert (roads[-1].at(1).id == 1) == same_id
 
 
-@pytest.mark.parametrize(('widest', 'places'), [(5, [2, -1]), (7, [1, -1])])
-def test_two_lines_further_apart_than_a_lane_are_not_the_ego_lane(widest, places):
-    (road,) = follow([seen([4.6, -1.8])], max_lane_width=widest)
+@pytest.mark.parametrize(
+    ('offsets', 'widest', 'places'),
+    [
+        ([4.6, -1.8], 5, [2, -1]),
+        ([4.6, -1.8], 7, [1, -1]),
+        ([4.6, -5.5], 5, [2, -2]),
+        ([4], 5, [2]),
+    ],
+)
+def test_a_line_too_far_out_is_no_edge_of_the_ego_lane(offsets, widest, places):
+    (road,) = follow([seen(offsets)], max_lane_width=widest)
     assert [lane.place for lane in road.lanes] == places
 
 
