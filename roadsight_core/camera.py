@@ -56,7 +56,7 @@ class Lens:
             raise RoadsightError('CameraInfo has no focal length or size. Calibrate the camera.')
         if rectified or not r.any():
             r = np.eye(3)
-        if not np.allclose(r @ r.T, np.eye(3), atol=0.01):
+        if np.abs(r @ r.T - np.eye(3)).max() > 0.01:
             raise RoadsightError("CameraInfo's R is not a rotation. Calibrate the camera again.")
         fisheye = info.distortion_model in FISHEYE_MODELS and not rectified
         d = _coefficients(d, info.distortion_model, fisheye)
@@ -175,7 +175,7 @@ def _coefficients(d: Array, model: str, fisheye: bool) -> Array:
             f'CameraInfo has {len(d)} coefficients of the distortion model {model[:40]!r}. '
             'Use plumb_bob, rational_polynomial or equidistant, or a rectified topic.'
         )
-    return np.pad(d[:length], (0, length - len(d[:length])))
+    return np.concatenate([d, np.zeros(length)])[:length]
 
 
 def _fisheye_rays(distorted: Array, d: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, field
-from math import atan2, degrees, hypot
+from math import atan, ceil, degrees
 from statistics import median
 from typing import Any
 
@@ -17,6 +17,7 @@ from semline_ros.tracking import Sighting, Track, Tracker
 
 EGO_LEFT, EGO_RIGHT = 1, -1
 STATIONS = 41
+MIN_PIECES = 16
 MAX_PITCH_ERROR_DEG = 0.75
 PITCH_FRAMES = (10, 100)  # the fewest and the most frames that the pitch check rests on
 WIDEST_LANE_IN_PICTURES = 1.25  # in picture widths, along the bottom row
@@ -110,7 +111,10 @@ class LaneFollower:
             points = np.column_stack([ahead + camera.position[0], offsets])
             return camera.in_target(points[np.isfinite(offsets)])
 
-        sightings = {line: _in_metres(line, camera, ahead) for line in lines}
+        sightings = {
+            line: _in_metres(points, ahead)
+            for line, points in zip(lines, _projected(lines, camera), strict=True)
+        }
         tracks = self._follow(sightings, stamp_ns, self.settings.max_lane_width)
         lanes = tuple(Lane(line, t.id, t.place, curve(t.offsets)) for line, t in tracks.items())
         places = {track.place: track.offsets for track in tracks.values()}
@@ -137,48 +141,60 @@ class LaneFollower:
         return {line: tracks[index] for index, line in enumerate(usable) if index in tracks}
 
     def _check_pitch(self, tracks: list[Track], ahead: Array, camera: Camera) -> None:
-        """Chords of two lanes over one stretch are parallel, on bends too, so they vanish level."""
+        """Lanes are parallel. If they meet on the road, the angle down to there is the error."""
         pair = sorted(tracks, key=lambda track: abs(track.beside))[:2]
         if len(pair) < 2:
             return
         shared = np.flatnonzero(np.isfinite(pair[0].offsets + pair[1].offsets))
         if len(shared) < 4:
             return
-        ends = shared[0], shared[len(shared) // 2]
-        _, left, height = camera.position
-        planes = [
-            np.cross(*[(ahead[end], track.offsets[end] - left, -height) for end in ends])
-            for track in pair
-        ]
-        x, y, z = np.cross(*planes)
-        self._pitch_errors.append(degrees(atan2(z if x > 0 else -z, hypot(x, y))))
+        near, far = shared[0], shared[len(shared) // 2]
+        widths = pair[0].offsets - pair[1].offsets
+        narrowing = (widths[near] - widths[far]) / (ahead[far] - ahead[near])
+        width_abreast = widths[near] + narrowing * ahead[near]
+        if width_abreast:
+            slope = camera.position[2] * narrowing / width_abreast
+            self._pitch_errors.append(-degrees(atan(slope)))
 
 
-def _in_metres(line: Line, camera: Camera, ahead: Array) -> Sighting | None:
-    points = camera.on_road(_densified(line.polyline)) - (camera.position[0], 0)
-    points = points[np.isfinite(points).all(axis=1)]
+def _projected(lines: Lines, camera: Camera) -> list[Array]:
+    """Return each line on the road, with x counted from the camera. One call is the cheapest."""
+    curves = [_densified(line.polyline) for line in lines]
+    if not curves:
+        return []
+    points = camera.on_road(np.concatenate(curves)) - (camera.position[0], 0)
+    return np.split(points, np.cumsum([len(curve) for curve in curves[:-1]], dtype=int))
+
+
+def _densified(polyline: Array) -> Array:
+    """Add points to a coarse line, so that little is lost of a piece that crosses the horizon."""
+    pieces = len(polyline) - 1
+    if pieces >= MIN_PIECES:
+        return polyline
+    along = np.linspace(0, pieces, pieces * ceil(MIN_PIECES / pieces) + 1)
+    return np.column_stack([np.interp(along, range(pieces + 1), axis) for axis in polyline.T])
+
+
+def _in_metres(points: Array, ahead: Array) -> Sighting | None:
+    points = points[np.isfinite(points[:, 0])]
     if len(points) < 2:
         return None
-    x, y = points[np.argsort(points[:, 0])].T
+    x, y = points[points[:, 0].argsort()].T
     offsets = np.interp(ahead, x, y, left=np.nan, right=np.nan)
     seen = np.isfinite(offsets)
-    if seen.sum() < 2:
+    ahead = ahead[seen]
+    if len(ahead) < 2:
         return None
-    return Sighting(offsets, _abreast(ahead[seen], offsets[seen]))
-
-
-def _densified(polyline: Array, steps: int = 4) -> Array:
-    """Add points, so that little is lost of a segment that crosses the horizon."""
-    knots = np.arange(len(polyline))
-    along = np.linspace(0, knots[-1], max(steps * knots[-1], 64) + 1)
-    return np.column_stack([np.interp(along, knots, polyline[:, axis]) for axis in (0, 1)])
-
-
-def _abreast(ahead: Array, offsets: Array) -> float:
-    """Extend a lane back to the camera: a short one straight, since its bend is mostly noise."""
+    # A short lane is extended straight, as its bend is mostly noise. Far pixels cover more road.
     degree = 2 if len(ahead) > 4 and ahead[-1] > 2.5 * ahead[0] else 1
-    weights = 1 / (ahead + ahead[1] - ahead[0])  # a pixel covers more road further out
-    return float(np.polyfit(ahead, offsets, degree, w=weights)[-1])
+    weights = 1 / (ahead + ahead[1] - ahead[0])
+    return Sighting(offsets, _at_zero(ahead, offsets[seen], degree, weights))
+
+
+def _at_zero(x: Array, y: Array, degree: int, weights: Array) -> float:
+    """Return a fitted polynomial's value at 0, in a quarter of `polyfit`'s time."""
+    terms = x ** np.arange(degree + 1)[:, None] * weights
+    return float(np.linalg.solve(terms @ terms.T, terms @ (y * weights))[0])
 
 
 def _in_picture(line: Line, size: Size) -> Sighting | None:
@@ -190,4 +206,4 @@ def _in_picture(line: Line, size: Size) -> Sighting | None:
     if len(seen) < 2:
         return None
     nearer = seen[: max(len(seen) // 2, 2)]
-    return Sighting(offsets, float(np.polyfit(nearer, offsets[nearer], 1)[-1]))
+    return Sighting(offsets, _at_zero(nearer, offsets[nearer], 1, np.ones(1)))

@@ -49,8 +49,9 @@ class Track:
         alpha = 1 - exp(-elapsed / smoothing) if smoothing else 1.0
         beta = alpha**2 / (2 - alpha)
         surprise = measured - self.predicted(now)
-        self.state = measured - (1 - alpha) * np.nan_to_num(surprise)
-        self.speeds = np.nan_to_num(self.speeds + beta * surprise / elapsed)
+        known = np.isfinite(surprise)
+        self.state = np.where(known, measured - (1 - alpha) * surprise, measured)
+        self.speeds = np.where(known, self.speeds + beta / elapsed * surprise, 0)
         self.seen_at = now
 
 
@@ -80,7 +81,7 @@ class Tracker:
         gate, measured = GATE * widest_lane, dict[int, Array]()
         for index, sighting in enumerate(sightings):
             state = np.concatenate([[sighting.beside], sighting.offsets])
-            if all(_distance(state, other) > gate / 2 for other in measured.values()):
+            if all(_distance(state, other, gate / 2) == inf for other in measured.values()):
                 measured[index] = state
         matches = self._match(measured, gate)
         for index, state in measured.items():
@@ -102,15 +103,16 @@ class Tracker:
 
     def _match(self, measured: dict[int, Array], gate: float) -> dict[int, Track]:
         """Pair the closest first. Lanes lie further apart than the gate, so greed does no harm."""
+        predictions = [track.predicted(self._now) for track in self._tracks]
         pairs = sorted(
-            (_distance(state, track.predicted(self._now)), index, number)
+            (_distance(state, predicted, gate), index, number)
             for index, state in measured.items()
-            for number, track in enumerate(self._tracks)
+            for number, predicted in enumerate(predictions)
         )
         matches: dict[int, Track] = {}
         for distance, index, number in pairs:
             track = self._tracks[number]
-            if distance <= gate and index not in matches and track not in matches.values():
+            if distance < inf and index not in matches and track not in matches.values():
                 matches[index] = track
         return matches
 
@@ -137,11 +139,14 @@ class Tracker:
                 track.place = sign * rank
 
 
-def _distance(one: Array, other: Array) -> float:
-    """The mean gap over the nearer half of what both cover, where offsets are most exact."""
-    gaps, beside = np.abs(one[1:] - other[1:]), float(abs(one[0] - other[0]))
-    gaps = gaps[np.isfinite(gaps)]
-    if not gaps.size:
-        return beside
+def _distance(one: Array, other: Array, gate: float) -> float:
+    """The mean gap over the nearer, more exact half of what both cover; infinite past `gate`."""
     # In a picture, different lanes come close far ahead. `beside` parts them, but is noisier.
-    return max(float(gaps[: (gaps.size + 1) // 2].mean()), beside / 3)
+    beside = float(abs(one[0] - other[0]))
+    if beside > 3 * gate:
+        return inf
+    gaps = np.abs(one[1:] - other[1:])
+    gaps = gaps[np.isfinite(gaps)]
+    nearer = (gaps.size + 1) // 2
+    distance = float(gaps[:nearer].sum()) / nearer if nearer else beside
+    return distance if distance <= gate else inf

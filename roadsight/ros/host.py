@@ -1,6 +1,7 @@
 """One process for several nodes, which then receive and decode each frame only once."""
 
 import argparse
+from collections.abc import Callable
 
 from rclpy.parameter import Parameter
 from rclpy.utilities import remove_ros_args
@@ -10,7 +11,11 @@ from roadsight_core.ros.node import CameraNode
 from roadsight_core.ros.process import run_nodes
 from semline_ros.node import SemlineNode
 
-KINDS = {'semline_node': SemlineNode, 'composition_node': SemlineNode, 'hssn_node': HssnNode}
+KINDS: dict[str, Callable[..., CameraNode]] = {
+    'semline_node': SemlineNode,
+    'composition_node': SemlineNode,
+    'hssn_node': HssnNode,
+}
 
 
 def main() -> None:

@@ -28,7 +28,7 @@ def _fill(message: Any, fields: Fields) -> Any:
         if isinstance(value, dict):
             _fill(getattr(message, name), value)
         elif isinstance(value, list) and value and isinstance(value[0], dict):
-            kind = _item_class(type(message), name)
+            kind = _item_class(message.__class__, name)
             getattr(message, name).extend(_fill(kind(), item) for item in value)
         elif name == 'data' and isinstance(message.data, array):
             # The one copy. Assigning would check each byte, or copy again, by distribution.

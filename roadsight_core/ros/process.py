@@ -44,9 +44,10 @@ def ros_session() -> Iterator[threading.Event]:
 
 def run_nodes(create: Callable[[], Sequence['CameraNode']]) -> None:
     """Spin until Ctrl-C, or exit non-zero once a node cannot go on."""
-    cv2.setNumThreads(1)  # its pool would only take cores from the models
     with ros_session() as interrupted:
         nodes = create()
+        if threads := nodes[0].settings.threads:
+            cv2.setNumThreads(threads)
         try:
             succeeded = all(map(_start, nodes)) and _spin(nodes, interrupted)
         finally:

@@ -7,8 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from roadsight_core.backends import BackendOptions
 from roadsight_core.ros import dds
 from roadsight_core.ros.health import ERROR, WARN, Health, RateLimit
+from semline_ros.settings import SemlineSettings
 
 
 @pytest.mark.parametrize(('camera', 'limit'), [(30, 10), (30, 20), (30, 30), (25, 15), (5, 10)])
@@ -28,6 +30,15 @@ def test_a_problem_of_every_frame_is_logged_once_and_the_worst_comes_first():
         health.report('frame', ERROR, f'bad {index}')
     assert logged == ['tilted', 'bad 0']
     assert [problem.text for problem in health.problems()] == ['bad 99', 'tilted']
+
+
+def test_parameters_reach_the_back_end_and_the_graph():
+    chosen = {'backend': 'tensorrt', 'precision': 'int8', 'threads': 3, 'device': 1}
+    chosen |= {'workspace_mib': 64, 'mapped_memory': True}
+    settings = SemlineSettings(**chosen, engine_cache='/engines', kappa=0)
+    assert settings.backend_options() == BackendOptions(**chosen, engine_cache=Path('/engines'))
+    assert SemlineSettings().backend_options() == BackendOptions()
+    assert settings.thresholds({'kappa': 0.3, 'min_score': 0.4}) == {'kappa': 0, 'min_score': 0.4}
 
 
 @pytest.fixture

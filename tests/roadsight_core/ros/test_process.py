@@ -73,6 +73,7 @@ def test_a_node_started_by_hand_says_what_is_wrong_and_ends_quietly(bench, model
     ('module', 'parameters', 'cause'),
     [
         ('hssn_ros', {'model': 'rode-fast'}, "Unknown model 'rode-fast'"),
+        ('hssn_ros', {'backend': 'tensorrt', 'device': 63}, 'GPU'),
         ('hssn_ros', {'bit_depth': 20}, 'bit_depth: Input should be less than or equal to 16'),
         (
             'semline_ros',
