@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from roadsight_core.messages import IMAGE, Header, image_fields
-from tests.support.bags import camera_rows, stamped, write_bag
+from tests.support.bags import CAMERA_TOPIC, camera_rows, stamped, write_bag
 from tests.support.command import roadsight, save
 from tests.support.paint_models import street
 
@@ -70,7 +70,8 @@ def test_a_changed_bag_is_scored_again(fleet):
 def test_each_bag_takes_only_its_own_folder_of_labels(tmp_path, fleet):
     folder, options, _ = fleet
     save(tmp_path / 'labels/monday/000001.png', IDS)
-    finished = roadsight('eval', folder, *options[:2], '--labels', tmp_path / 'labels', '--json')
+    labels = '--labels', tmp_path / 'labels', '--topic', CAMERA_TOPIC
+    finished = roadsight('eval', folder, *options[:2], *labels, '--json')
     assert finished.json['matched'] == 1
     assert f'Put them in {tmp_path}/labels/tuesday' in finished.err
 
