@@ -94,7 +94,11 @@ def _dds() -> Finding:
     if shared < dds.SHARED_MEMORY_NEEDED:
         fix = 'In Docker, add --ipc=host or --shm-size=1g'
         return WARN, f'/dev/shm has only {shared >> 20} MiB free for images. {fix}.', facts
-    advice = 'your own profile' if profiles else f'if frames go missing: {dds.loss_remedy()}'
+    advice = (
+        'your own profile'
+        if profiles
+        else f'if frames go missing: {dds.loss_remedy(is_reliable=False)}'
+    )
     return PASS, f'{middleware}; {advice}', facts
 
 

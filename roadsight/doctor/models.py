@@ -38,7 +38,7 @@ class _Trial:
         self, name: str, backend: str | None, settings: dict[str, Any], cache: Path
     ) -> None:
         self._name, self._kind = name, backend
-        self._settings = settings | {'backend': backend, 'engine_cache': cache}
+        self._settings: dict[str, Any] = settings | {'backend': backend, 'engine_cache': cache}
         self._backend: Any = None
 
     def checks(self) -> Iterator[Check]:

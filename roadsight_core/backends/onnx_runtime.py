@@ -1,6 +1,7 @@
 """The CPU back end."""
 
 import os
+from pathlib import Path
 
 from roadsight_core.backends.base import (
     Backend,
@@ -15,6 +16,7 @@ from roadsight_core.graph.precision import choose_precision, graph_in
 from roadsight_core.graph.verify import Reference
 from roadsight_core.images import Array
 
+_LARGE_GRAPH_BYTES = 64 << 20
 _FATAL_ONLY = 4  # errors reach the caller as exceptions, and need not be printed as well
 
 
@@ -22,14 +24,15 @@ def open_onnxruntime(bundle: Bundle, options: BackendOptions) -> 'OnnxRuntimeBac
     """Run in FP32, unless asked to simulate a precision: on a CPU the others are slower."""
     precision = choose_precision(bundle, options.precision)
     if precision == 'fp32':
-        return OnnxRuntimeBackend(bundle.graph_path.read_bytes(), options.threads)
+        # By path, since a session keeps any bytes that it is given.
+        return OnnxRuntimeBackend(bundle.graph_path, options.threads)
     return OnnxRuntimeBackend(graph_in(Reference(bundle), precision), options.threads, precision)
 
 
 class OnnxRuntimeBackend(Backend):
     name = 'onnxruntime'
 
-    def __init__(self, graph: bytes, threads: int = 0, precision: str = 'fp32') -> None:
+    def __init__(self, graph: bytes | Path, threads: int = 0, precision: str = 'fp32') -> None:
         os.environ['ORT_DISABLE_TELEMETRY'] = '1'  # read at import
         try:
             import onnxruntime
@@ -43,6 +46,9 @@ class OnnxRuntimeBackend(Backend):
         options.intra_op_num_threads = threads or len(os.sched_getaffinity(0))
         # Spinning threads of two sessions would take the cores from each other.
         options.add_session_config_entry('session.intra_op.allow_spinning', '0')
+        # A memory plan takes a second block for all activations: 120 MB for two VGG16s.
+        size = len(graph) if isinstance(graph, bytes) else graph.stat().st_size
+        options.enable_mem_pattern = size < _LARGE_GRAPH_BYTES
         if precision == 'int8':
             # Its fused integer kernels saturate on some CPUs, which TensorRT's do not.
             options.add_session_config_entry('session.disable_quant_qdq', '1')

@@ -127,12 +127,12 @@ class GraphIndex:
         if terms > 2048 or terms not in self._pixel_counts:
             return terms > 2048
         # Stored weights may have as many rows as a map has pixels by chance.
-        features = [name for name in node.input[:2] if not self.is_stored(name)]
-        return len(features) == 2 or any(self._is_flat_map(name, terms) for name in features)
+        features = [name for name in map(self._origin, node.input[:2]) if not self.is_stored(name)]
+        shapes = [self.shapes.get(name, ()) for name in features]
+        return len(shapes) == 2 or any(len(s) == 4 and s[2] * s[3] == terms for s in shapes)
 
-    def _is_flat_map(self, name: str, pixels: int) -> bool:
-        shape = self.shapes.get(name, ())
-        if len(shape) == 4 and shape[2] * shape[3] == pixels:
-            return True
-        moved = self.maker(name) in MOVES | {'Cast'}
-        return moved and self._is_flat_map(self.producers[name].input[0], pixels)
+    def _origin(self, name: str) -> str:
+        """Follow a tensor back through all that only rearranges or rounds it."""
+        while self.maker(name) in MOVES | {'Cast', 'QuantizeLinear', 'DequantizeLinear'}:
+            name = self.producers[name].input[0]
+        return name

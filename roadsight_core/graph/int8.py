@@ -1,6 +1,7 @@
 """Write INT8 into a graph as Q/DQ pairs, with ranges measured on the user's own frames."""
 
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -59,7 +60,7 @@ def to_int8(
     constants: list[TensorProto] = []
     done = set()
 
-    def through_int8(name: str, scale: Array, **axis: int) -> str:
+    def through_int8(name: str, scale: Array, **axis: Any) -> str:
         operands = [f'{name}.scale', f'{name}.zero']
         if name not in done:
             done.add(name)

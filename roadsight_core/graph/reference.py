@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -36,14 +37,14 @@ def write_reference(
 
     `real_frames` are not stored. They only help to find tensors that are too large for FP16.
     """
-    if len(frames) != len(CASES) or np.array_equal(*frames):
+    if len(frames) != len(CASES) or np.array_equal(frames[0], frames[1]):
         raise RoadsightError('A reference needs two different frames.')
     graph = bundle.graph_path.read_bytes()
     index = GraphIndex(parse_graph(graph, bundle.graph_path))
     # Lower thresholds in the second case keep more picks, and prove that thresholds are read.
     cases = [graph_inputs(bundle, frames[0]), graph_inputs(bundle, frames[1], 0.5)]
     others = (graph_inputs(bundle, rgb) for rgb in real_frames)
-    manifest = {
+    manifest: dict[str, Any] = {
         'graphs': {'fp32': digest(graph)},
         'large': large_tensors(index, chain(cases, others)),
         'limits': {},
@@ -57,7 +58,8 @@ def write_reference(
         trunks['int8'] = subgraph(quantised, index.inputs, [*ends, IMAGE_INPUT], 'int8')
     tail = subgraph(index, [*index.inputs, *ends], index.outputs)
 
-    arrays, rng = {}, np.random.default_rng(0)
+    arrays: dict[str, Any] = {}
+    rng = np.random.default_rng(0)
     labels = [name for name in index.outputs if _holds_labels(index, name)]
     for case, inputs in zip(CASES, cases, strict=True):
         features = {kind: trunk.run(inputs) for kind, trunk in trunks.items()}

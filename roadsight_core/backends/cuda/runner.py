@@ -139,7 +139,7 @@ class Runner:
             call('cuMemHostGetDevicePointer', host, 0) if self._mapped else call('cuMemAlloc', size)
         )
         memory = (ctypes.c_uint8 * size).from_address(host)
-        return np.frombuffer(memory, example.dtype).reshape(example.shape)
+        return np.ctypeslib.as_array(memory).view(example.dtype).reshape(example.shape)
 
     def _enqueue(self) -> None:
         self._copy('cuMemcpyHtoDAsync', self._inputs, self._on_device, self._on_host)

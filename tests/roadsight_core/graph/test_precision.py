@@ -8,7 +8,7 @@ from roadsight_core.errors import RoadsightError
 from roadsight_core.graph.derive import derive_model
 from roadsight_core.graph.fp16 import to_fp16
 from roadsight_core.graph.index import GraphIndex, parse_graph
-from roadsight_core.graph.int8 import calibrate
+from roadsight_core.graph.int8 import calibrate, to_int8
 from roadsight_core.graph.precision import fastest_first, graph_in
 from roadsight_core.graph.reference import graph_inputs, write_reference
 from roadsight_core.graph.rules import find_faults
@@ -109,3 +109,19 @@ def test_a_reference_must_be_whole_and_belong_to_the_graph(tmp_path):
         bundle.reference_path.write_bytes(bundle.reference_path.read_bytes()[:size])
         with pytest.raises(RoadsightError, match='missing or damaged'):
             Reference(bundle)
+
+
+def test_a_transformer_as_wide_as_its_map_has_pixels_is_still_halved():
+    model = parse(
+        """g (uint8[1,1,4,4] image) => (float[1,16,16] y)
+        <int64[4] heads = {1,16,2,8}, int64[3] tokens = {1,16,16}> {
+            x = Cast <to=1> (image)  patches = Conv (x, embed)  flat = Reshape (patches, tokens)
+            norm = LayerNormalization (flat, gain)  split = Reshape (norm, heads)
+            merged = Reshape (split, tokens)  inner = MatMul (merged, w)  active = Relu (inner)
+            y = MatMul (active, w) }""",
+        embed=np.ones((16, 1, 1, 1), np.float32),
+        gain=np.ones(16, np.float32),
+        w=np.ones((16, 16), np.float32),
+    )
+    assert {'inner', 'y'} < halved(GraphIndex(to_fp16(GraphIndex(model))))
+    assert find_faults(to_int8(GraphIndex(model), {'merged': 0.1})) == []
