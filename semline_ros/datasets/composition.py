@@ -16,7 +16,7 @@ from roadsight_core.datasets import (
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Box, Size
 from roadsight_core.plain_pickle import load_plain_pickle
-from semline_ros.datasets.sample import Layout, LineSample, numbers, polylines
+from semline_ros.datasets.sample import Layout, LineSample, numbers, one_file_each, polylines
 from semline_ros.geometry import SPAN, to_pixels
 
 NON_COMMERCIAL = 'no licence stated, third parties own the photographs, so non-commercial use only'
@@ -111,13 +111,7 @@ def sl5k(root: Path) -> Layout | None:
 
 def sel_files(root: Path) -> Layout | None:
     """A plain folder of SEL's label files, beside their images or in `labels/`."""
-    labels = files_by_name(root / 'labels' if (root / 'labels').is_dir() else root, ['.txt'])
-    images = files_by_name(root / 'images' if (root / 'images').is_dir() else root)
-    samples = [
-        LineSample(name, images.get(name), partial(read_sel, label))
-        for name, label in labels.items()
-        if name in images or not images
-    ]
+    samples = one_file_each(root, '.txt', read_sel)
     return Layout(Origin(root.name), {WHOLE: samples.copy}, lanes=False) if samples else None
 
 

@@ -10,7 +10,6 @@ from roadsight_core.datasets import (
     SPLITS,
     WHOLE,
     Origin,
-    files_by_name,
     hold_out,
     one_in_ten,
     parse_json,
@@ -18,7 +17,14 @@ from roadsight_core.datasets import (
 )
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Size
-from semline_ros.datasets.sample import InPixels, Layout, LineSample, numbers, polylines
+from semline_ros.datasets.sample import (
+    InPixels,
+    Layout,
+    LineSample,
+    numbers,
+    one_file_each,
+    polylines,
+)
 
 CULANE = Origin(
     'CULane',
@@ -45,17 +51,10 @@ def culane(root: Path) -> Layout | None:
 
 def culane_files(root: Path) -> Layout | None:
     """A plain folder with `NAME.lines.txt` beside each labelled image, or in `labels/`."""
-    labels = files_by_name(root / 'labels' if (root / 'labels').is_dir() else root, [CULANE_ENDING])
-    if not labels:
+    samples = one_file_each(root, CULANE_ENDING, read_culane)
+    if not samples:
         return None
-    apart = (root / 'labels').is_dir() and (root / 'images').is_dir()
-    images = files_by_name(root / 'images' if apart else root)
-    samples = [
-        LineSample(name, images.get(name), partial(read_culane, label))
-        for name, label in labels.items()
-        if name in images or not images
-    ]
-    is_culane = any(CULANE_DRIVER.search(label.as_posix()) for label in labels.values())
+    is_culane = any(CULANE_DRIVER.search(f'{root}/{sample.name}') for sample in samples)
     return Layout(CULANE if is_culane else Origin(root.name), {WHOLE: samples.copy}, lanes=True)
 
 

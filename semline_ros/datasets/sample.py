@@ -1,14 +1,15 @@
 """A frame with its true lines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, Protocol
 
 import numpy as np
 from PIL import Image
 
-from roadsight_core.datasets import Origin, Splits
+from roadsight_core.datasets import Origin, Splits, files_by_name
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Size, read_rgb, size_of
 
@@ -80,6 +81,20 @@ class Layout:
     origin: Origin
     splits: Splits[LineSample]
     lanes: bool
+
+
+def one_file_each(
+    root: Path, ending: str, read: Callable[[Path, Size], list[Array]]
+) -> list[LineSample]:
+    """Pair label files with the images beside them, or `labels/` with `images/`."""
+    apart = (root / 'labels').is_dir() and (root / 'images').is_dir()
+    labels = files_by_name(root / 'labels' if apart else root, [ending])
+    images = files_by_name(root / 'images' if apart else root) if labels else {}
+    return [
+        LineSample(name, images.get(name), partial(read, label))
+        for name, label in labels.items()
+        if name in images or not images
+    ]
 
 
 def numbers(values: Any, place: object, columns: int) -> Array:

@@ -105,6 +105,12 @@ def test_a_plain_folder_is_taken_whole(tmp_path, file, windows):
     assert (dataset.split, dataset.lanes, dataset.origin.non_commercial) == ('all', True, False)
 
 
+@pytest.mark.parametrize('folder', ['images', 'labels'])
+def test_label_files_lie_beside_images_or_apart(tmp_path, folder):
+    write(tmp_path, {'images/a.png': None, f'{folder}/a.txt': '1, 1, 400, 1, 400, 400'})
+    assert list(truth(tmp_path).values()) == [[[[0, 0], [100, 0]]]]
+
+
 def test_split_folders_and_labels_without_images(tmp_path):
     write(tmp_path, {'train/a.txt': '1, 1, 400, 1, 400, 400', 'val/a.txt': ''})
     (sample,) = open_line_dataset(tmp_path, 'train')
