@@ -7,6 +7,7 @@ from roadsight.cli import app
 from roadsight.cli.export import _read_frames
 from roadsight_core.bundle import open_bundle
 from roadsight_core.graph.precision import fastest_first
+from tests.support.bags import CAMERA_TOPIC, camera_rows, write_bag
 from tests.support.toy_model import SIZE, toy_frame, write_toy_model
 
 
@@ -50,3 +51,10 @@ def test_frames_are_spread_over_the_whole_input(tmp_path):
     pictures = [toy_frame(seed) for seed in range(12)]
     chosen = _read_frames(write_pictures(tmp_path / 'in', pictures), None, 4, SIZE)
     assert np.array_equal(chosen, pictures[::3])
+
+
+def test_a_bag_calibrates_like_its_pictures(export, tmp_path):
+    pictures = [toy_frame(seed) for seed in range(6)]
+    write_bag(tmp_path / 'bag', camera_rows(pictures))
+    assert np.array_equal(_read_frames(tmp_path / 'bag', CAMERA_TOPIC, 3, SIZE), pictures[::2])
+    assert 'TensorRT will use int8' in export('--int8', tmp_path / 'bag').output
