@@ -23,9 +23,11 @@ CAMERA = Camera(Lens.pinhole(K, SIZE), mounted(1.5, np.radians(8)))
 
 _NEARNESS = """
     pixels = Cast<to=1>(image)
-    spread = Unsqueeze(pixels, axis3)
-    gaps = Sub(spread, colors)
-    distance = ReduceL2<keepdims=0>(gaps, axis4)
+    squares = Mul(pixels, pixels)
+    terms = Concat<axis=3>(pixels, squares)
+    products = MatMul(terms, weights)
+    squared = Add(products, lengths)
+    distance = Sqrt(squared)
 """
 _SCENE = f"""
 scene (uint8[1,32,64,3] image, float[1] certainty)
@@ -74,7 +76,7 @@ lanes (uint8[1,96,160,3] image, float[1] kappa, float[1] min_score)
 
 
 def write_scene_model(folder):
-    constants = {'colors': PALETTE[:19] * 1.0, 'parents': TREE.parents, 'full': 255.0, 'zero': 0.0}
+    constants = {**_nearness(PALETTE[:19]), 'parents': TREE.parents, 'full': 255.0, 'zero': 0.0}
     card = {
         'task': 'scenes',
         'input_size': [64, 32],
@@ -89,7 +91,7 @@ def write_lane_model(folder, task='lanes'):
         return (np.arange(count) * 2 + 0.5) / (2 * count - 1) * 399
 
     constants = {
-        'colors': PAINTS * 1.0,
+        **_nearness(PAINTS),
         'columns': np.column_stack([centres(160), np.ones(160)]),
         'rows': np.tile(centres(96)[:, None, None], (4, 1, 1, 1)),
         'scores': [0.9, 0.8, 0.7, 0.6],
@@ -108,9 +110,18 @@ def write_lane_model(folder, task='lanes'):
     return _write(folder, graph, constants, card)
 
 
+def _nearness(colors):
+    """The constants of |pixel - colour| as one matrix product."""
+    colors = colors.astype(float)
+    return {
+        'weights': np.vstack([-2 * colors.T, np.ones_like(colors.T)]),
+        'lengths': (colors**2).sum(1),
+    }
+
+
 def _write(folder, graph, constants, card):
     model = onnx.parser.parse_model('<ir_version: 9, opset_import: ["": 19]>' + graph)
-    for name, value in (constants | {'axis1': [1], 'axis3': [3], 'axis4': [4]}).items():
+    for name, value in (constants | {'axis1': [1], 'axis3': [3]}).items():
         value = np.asarray(value)
         value = value.astype(np.float32 if value.dtype.kind == 'f' else np.int64)
         model.graph.initializer.append(numpy_helper.from_array(value, name))

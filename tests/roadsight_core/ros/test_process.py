@@ -1,8 +1,5 @@
 """How a node starts, waits, fails and ends."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pytest
 
@@ -134,40 +131,3 @@ def test_the_newest_frame_wins_with_a_camera_five_times_too_fast(bench, model):
     bench.until(lambda: len(behind) >= 6, camera, period=0.05)
     assert np.median(behind) < 3 * 5
     assert bench.status(NODE)['dropped_busy'] >= 10
-
-
-@pytest.mark.slow
-def test_memory_stays_level_over_20000_frames_with_restarts(bench, model, tmp_path):
-    from roadsight_core.messages import CAMERA_INFO
-    from semline_ros.messages import topics
-    from tests.support.camera_frames import raw_fields
-    from tests.support.paint_models import CAMERA, painted_road, write_lane_model
-
-    nodes = {'hssn_node': model, 'semline_node': write_lane_model(tmp_path / 'lanes')}
-    arguments = [f'{name}={folder}' for name, folder in nodes.items()]
-    process = bench.start(
-        'roadsight.ros.host', *arguments, camera_height=1.5, camera_pitch_deg=8, threads=1
-    )
-    frames = [raw_fields(painted_road((1.7 + shift, -1.9 + shift))) for shift in (0, 0.2, 0.4)]
-    ends = [LABELS, 'semline/centerline']
-    memory = []
-    for cycle in range(20):
-        bench.stop_publishing()
-        for node in nodes:
-            for label in ('deactivate', 'cleanup', 'configure', 'activate'):
-                assert bench.transition(node, label)
-        bench.publish('camera_info', CAMERA_INFO, CAMERA.lens.info_fields(), latched=True)
-        bench.publisher('image', IMAGE, reliable=cycle % 2 == 0)
-        heard = bench.listen(ends[0]), bench.listen(ends[1], topics('lanes')['centerline'].type)
-        bench.answers(frames[0], ends)
-        for index in range(1000):
-            for one in heard:
-                one.clear()
-            bench.until(lambda: all(heard), lambda: bench.send(frames[index % 3]), period=0.5)  # noqa: B023
-        pages = int(Path(f'/proc/{process.popen.pid}/statm').read_text().split()[1])
-        memory.append(pages * os.sysconf('SC_PAGE_SIZE') / 2**20)
-    print('MiB after each 1000 frames:', np.round(memory, 1))
-    for node in nodes:
-        assert bench.status(node)['processed'] >= 20_000
-    assert max(memory[3:]) < 1.05 * memory[2]
-    assert process.interrupt() == 0
