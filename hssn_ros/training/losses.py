@@ -24,6 +24,9 @@ class LossSettings(Settings):
     reduction: Literal['node_sum', 'level_mean'] = 'node_sum'
     cross_entropy: tuple[NonNegativeFloat, ...] = ()  # a weight for each level, finest first
     jaccard: NonNegativeFloat = 0.0  # one minus the soft IoU, which gives small classes their due
+    # Softmax losses count only the best leaf that a label allows. Mass that is spread over a rider
+    # and a bicycle would satisfy the label, and still lose to a person when decoded.
+    best_leaf: bool = False
     auxiliary: NonNegativeFloat = 0.0
     triplets: NonNegativeInt = 200
     beta: NonNegativeFloat = 0.5
@@ -96,6 +99,12 @@ class TreeLoss(nn.Module):
         logits = logits[channels]
         allowed = logits + self.negative[channels][:, labels] * _EXCLUDED
         return logits.logsumexp(0) - allowed.logsumexp(0)
+
+    def without_runners_up(self, logits: Tensor, labels: Tensor) -> Tensor:
+        """Return the leaves' logits, with all that a label allows but the best taken out."""
+        possible, leaves = self.possible[:, labels], logits[: len(self.possible)]
+        best = (leaves.detach() + (1 - possible) * _EXCLUDED).amax(0)
+        return leaves + possible * (leaves < best) * _EXCLUDED
 
     def jaccard(self, logits: Tensor, labels: Tensor, valid: Tensor) -> Tensor:
         """One minus the soft IoU, averaged over the labels that the batch holds."""

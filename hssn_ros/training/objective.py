@@ -62,18 +62,20 @@ class SceneObjective(nn.Module):
             )
 
         nodes = per_pixel(logits)
+        leaves = self.tree.without_runners_up(nodes, known) if settings.best_leaf else nodes
         terms = {
-            f'cross_entropy_{level + 1}': weight * self.tree.cross_entropy(nodes, known, level)
+            f'cross_entropy_{level + 1}': weight
+            * self.tree.cross_entropy(nodes if level else leaves, known, level)
             for level, weight in enumerate(settings.cross_entropy[: len(self.tree.levels)])
         }
         if settings.tree_min:
             terms['tree_min'] = settings.tree_min * self.tree.tree_min(nodes, known)
         if self.auxiliary:
-            leaves = per_pixel(self.auxiliary(maps[-2]))
-            terms['auxiliary'] = settings.auxiliary * self.tree.cross_entropy(leaves, known, 0)
+            early = per_pixel(self.auxiliary(maps[-2]))
+            terms['auxiliary'] = settings.auxiliary * self.tree.cross_entropy(early, known, 0)
         losses = {name: (term * weights).sum() for name, term in terms.items()}
         if settings.jaccard:
-            losses['jaccard'] = settings.jaccard * self.tree.jaccard(nodes, known, valid)
+            losses['jaccard'] = settings.jaccard * self.tree.jaccard(leaves, known, valid)
         if self.projection:
             embeddings = functional.normalize(self.projection(maps[-1]).float(), dim=1)
             coarse = functional.interpolate(
