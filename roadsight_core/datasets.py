@@ -20,6 +20,10 @@ Sample = TypeVar('Sample')
 Splits = Mapping[str, Callable[[], list[Sample]]]
 
 
+class UnknownLayoutError(RoadsightError):
+    """The path holds no labels in any layout that can be read."""
+
+
 @dataclass(frozen=True)
 class Origin:
     """Who made a data set and on what terms, for the cards of models that learn from it."""

@@ -18,7 +18,7 @@ from hssn_ros.datasets.classes import (
 )
 from hssn_ros.datasets.layout import Layout
 from hssn_ros.hierarchy import UNLABELLED, Hierarchy
-from roadsight_core.datasets import WHOLE, Dataset, choose_split, open_folder
+from roadsight_core.datasets import WHOLE, Dataset, UnknownLayoutError, choose_split, open_folder
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, size_of
 
@@ -88,7 +88,7 @@ def open_scene_dataset(path: str | Path, split: str | None, hierarchy: Hierarchy
     root = open_folder(path)
     layout = _detect(root, hierarchy)
     if layout is None:
-        raise RoadsightError(
+        raise UnknownLayoutError(
             f'{root} is not a known layout of labelled scenes. '
             'Put the pictures in images/ and masks of the same names in masks/.'
         )

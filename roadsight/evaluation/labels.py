@@ -14,6 +14,7 @@ from hssn_ros.datasets.classes import Legend, read_legend, resolve
 from hssn_ros.datasets.masks import read_ids
 from hssn_ros.datasets.published import CAMVID_LEGEND, IDD_LEGEND
 from hssn_ros.hierarchy import UNLABELLED, Hierarchy
+from roadsight_core.datasets import UnknownLayoutError
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Size, size_of
 from roadsight_core.sources import Frame
@@ -23,7 +24,6 @@ from semline_ros.datasets import open_line_dataset
 Truth = Callable[[Size], Any]
 
 LEGENDS = {'camvid': CAMVID_LEGEND, 'idd': IDD_LEGEND}
-_NOT_A_DATA_SET = ('is not a known layout', 'holds no labelled lines')
 _INDEX = re.compile(r'(?:frame[_-]?)?(\d{1,9})')
 _STAMP = re.compile(r'(\d+)[._](\d{9})|(\d{10,})')
 
@@ -129,8 +129,8 @@ def find_dataset(path: Path, split: str | None, hierarchy: Hierarchy | None) -> 
         if hierarchy is None:
             return open_line_dataset(path, split)
         return open_scene_dataset(path, split, hierarchy)
-    except RoadsightError as error:
-        if split is None and any(text in str(error) for text in _NOT_A_DATA_SET):
+    except UnknownLayoutError:
+        if split is None:
             return None
         raise
 

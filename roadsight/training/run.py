@@ -6,13 +6,15 @@ import torch
 
 from hssn_ros.training.task import SceneTask
 from roadsight_core.backends import BackendOptions, open_backend
-from roadsight_core.bundle import Bundle
+from roadsight_core.bundle import IMAGE_INPUT, Bundle
 from roadsight_core.files import refuse_occupied
 from roadsight_core.training.export import write_model
 from roadsight_core.training.recipe import Recipe
 from roadsight_core.training.task import Scores, Task
-from roadsight_core.training.trainer import Trainer
+from roadsight_core.training.trainer import Samples, Trainer
 from semline_ros.training.task import LineTask
+
+_RANGE_FRAMES = 16  # training pictures on which each tensor's peak is measured
 
 
 def train(recipe: Recipe, out: Path, workers: int = 0) -> Bundle | None:
@@ -38,7 +40,11 @@ def train(recipe: Recipe, out: Path, workers: int = 0) -> Bundle | None:
             for source, figures in scores.items()
         }
 
-    return write_model(out, task.card(), task.network, task.graph(), measure=measure)
+    samples = Samples(task, per_step=1)
+    pictures = (samples[index][IMAGE_INPUT] for index in range(_RANGE_FRAMES))
+    return write_model(
+        out, task.card(), task.network, task.graph(), measure=measure, real_frames=pictures
+    )
 
 
 def run_folder(out: Path) -> Path:

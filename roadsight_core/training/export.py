@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +14,7 @@ from roadsight_core.bundle import CARD_FILE, IMAGE_INPUT, Bundle, Card
 from roadsight_core.files import atomic, refuse_occupied
 from roadsight_core.graph.reference import write_reference
 from roadsight_core.graph.rules import check_graph
-from roadsight_core.images import resize
+from roadsight_core.images import Array, resize
 from roadsight_core.render import Drive
 from roadsight_core.settings import write_yaml
 from roadsight_core.training.weights import save_weights
@@ -61,8 +61,12 @@ def write_model(
     graph: nn.Module,
     halve: bool = True,
     measure: Callable[[Bundle], dict[str, dict[str, float]]] | None = None,
+    real_frames: Iterable[Array] = (),
 ) -> Bundle:
-    """Write a whole model folder or none. `measure` scores the exported graph for its card."""
+    """Write a whole model folder or none.
+
+    `measure` scores the exported graph for its card. `real_frames` show what FP16 could not hold.
+    """
     refuse_occupied(folder)
     folder.parent.mkdir(parents=True, exist_ok=True)
     with atomic(folder) as partial:
@@ -70,7 +74,8 @@ def write_model(
         bundle = Bundle(partial, card)
         save_weights(network, bundle.weights_path, halve)
         onnx.save(export_graph(graph, card), bundle.graph_path)
-        write_reference(bundle, [resize(Drive(seed)[0].rgb, card.input_size) for seed in (1, 2)])
+        rendered = [resize(Drive(seed)[0].rgb, card.input_size) for seed in (1, 2)]
+        write_reference(bundle, rendered, real_frames)
         if measure:
             card = card.model_copy(update={'scores': measure(bundle)})
         write_yaml(partial / CARD_FILE, card.model_dump(mode='json'))

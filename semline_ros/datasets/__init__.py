@@ -5,7 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from roadsight_core.datasets import WHOLE, Dataset, Origin, choose_split, open_folder, split_folders
+from roadsight_core.datasets import (
+    WHOLE,
+    Dataset,
+    Origin,
+    UnknownLayoutError,
+    choose_split,
+    open_folder,
+    split_folders,
+)
 from roadsight_core.errors import RoadsightError
 from semline_ros.datasets import composition, exported, lanes
 from semline_ros.datasets.sample import Layout, LineSample
@@ -30,7 +38,7 @@ def open_line_dataset(
     root = Path(path).expanduser().absolute()
     layout = _from_file(root) if root.is_file() else _from_folder(open_folder(path))
     if layout is None:
-        raise RoadsightError(
+        raise UnknownLayoutError(
             f'{root} holds no labelled lines. Put NAME.lines.txt beside each image, '
             f'or a {exported.JSONL_FILE} or {exported.CVAT_FILE} in the folder.'
         )
