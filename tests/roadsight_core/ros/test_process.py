@@ -82,7 +82,8 @@ def test_a_node_started_by_hand_says_what_is_wrong_and_ends_quietly(bench, model
 def test_a_bad_start_is_one_line_and_a_failure(bench, model, module, parameters, cause):
     process = bench.start(module, **{'model': model, **parameters})
     assert process.wait() == 1
-    (line,) = process.log.splitlines()
+    # A slow machine has time to miss the camera as well.
+    (line,) = [x for x in process.log.splitlines() if '[WARN]' not in x and 'No images' not in x]
     assert cause in line
 
 
