@@ -91,12 +91,18 @@ def resize(image: Array, size: Size) -> Array:
     if width >= 2 * size[0] or height >= 2 * size[1]:
         image = cv2.resize(image, (2 * size[0], 2 * size[1]), interpolation=cv2.INTER_LINEAR)
         return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    return _scale(image, size, cv2.INTER_LINEAR)
 
 
 def resize_ids(ids: Array, size: Size) -> Array:
     """Resize without blending, with pixel centres aligned."""
-    return cv2.resize(ids, size, interpolation=cv2.INTER_NEAREST_EXACT)
+    return _scale(ids, size, cv2.INTER_NEAREST_EXACT)
+
+
+def _scale(image: Array, size: Size, interpolation: int) -> Array:
+    if size_of(image) == (1, 1):  # OpenCV 4.5 fails on a single colour pixel
+        return image.repeat(size[0], axis=1).repeat(size[1], axis=0)
+    return cv2.resize(image, size, interpolation=interpolation)
 
 
 def is_blank(rgb: Array) -> bool:

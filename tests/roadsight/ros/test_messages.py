@@ -58,3 +58,11 @@ def test_the_scene_overlay_leaves_unlabelled_pixels_as_they_are(tmp_path):
     drawn = draw_scene(rgb, model(rgb))
     assert (drawn[32:] == rgb[32:]).all()
     assert (drawn[:32] != rgb[:32]).any(axis=2).all()
+
+
+def test_a_blank_frame_has_black_colours_and_an_untinted_overlay(tmp_path):
+    rgb = paint.street()[0] * 0 + 90
+    scene = roadsight.load(paint.write_scene_model(tmp_path / 'model'))(rgb)
+    assert scene.colors().shape == rgb.shape
+    assert not scene.colors().any()
+    assert (draw_scene(rgb, scene) == rgb).all()
