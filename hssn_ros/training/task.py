@@ -145,8 +145,8 @@ class SceneTask(Task):
                 _, nodes, least = graph.decoder.best_path(graph.logits(image))
                 truth = resize_ids(mask, (nodes[0].shape[3], nodes[0].shape[2])).ravel()
                 pixels = rng.permutation(np.flatnonzero(truth != UNLABELLED))[:_CALIBRATION_PIXELS]
-                nodes, least = (torch.cat(x).flatten(1).cpu()[:, pixels] for x in (nodes, least))
-                yield least, torch.tensor(allowed[truth[pixels], nodes.numpy()])
+                chosen, logits = (torch.cat(x).flatten(1).cpu()[:, pixels] for x in (nodes, least))
+                yield logits, torch.tensor(allowed[truth[pixels], chosen.numpy()])
 
     def _dataset(self, path: str, split: str) -> SceneDataset:
         return open_scene_dataset(path, split, self.tree)

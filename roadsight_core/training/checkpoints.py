@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 from typing import NamedTuple
 
 import numpy as np
@@ -54,7 +55,7 @@ def read_checkpoint(path: Path) -> Checkpoint:
     if not path.is_file():
         raise RoadsightError(f'{path} is not a file. Check the path.')
     # Scores that are saved beside the weights are often NumPy numbers, from NumPy 1 or 2.
-    numbers = [
+    numbers: list[Any] = [
         (rebuilder, f'{module.replace("core", core)}.{name}')
         for (module, name), rebuilder in ALLOWED.items()
         for core in ('core', '_core')

@@ -46,10 +46,9 @@ def export_graph(graph: Any, card: Card) -> onnx.ModelProto:
     model.ir_version = _IR_VERSION
     body = model.graph
     # The exporter's notes hold stack traces, with this machine's paths.
-    for part in (model, body, *body.node, *body.input, *body.output, *body.value_info):
-        del part.metadata_props[:]
-    for initializer in body.initializer:
-        del initializer.metadata_props[:]
+    parts: list[Any] = [model, body, *body.node, *body.initializer]
+    for part in [*parts, *body.input, *body.output, *body.value_info]:
+        part.ClearField('metadata_props')
     check_graph(model)
     return model
 

@@ -73,7 +73,7 @@ class Trainer:
         self.frozen = [_submodule(task.network, name) for name in self.recipe.freeze]
         for module in self.frozen:
             module.requires_grad_(False)
-        task.objective.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        task.objective.to(memory_format=torch.channels_last)
         self.objective, self.optimiser = self.accelerator.prepare(
             task.objective, _optimiser(task.objective, self.recipe.optimiser)
         )
@@ -121,7 +121,7 @@ class Trainer:
             group['lr'] = group['full_rate'] * rate_factor(settings, self.step, steps)
         batch = {key: value.to(self.accelerator.device) for key, value in batch.items()}
         losses = self.objective(batch, self.step / steps)
-        total = sum(losses.values())
+        total = torch.stack(list(losses.values())).sum()
         if not total.isfinite():
             raise RoadsightError(
                 f'The loss is not finite at step {self.step}. Lower `optimiser.rate`.'

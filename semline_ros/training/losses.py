@@ -46,7 +46,7 @@ def nearest_truth(lines: Tensor, batch: dict[str, Tensor]) -> tuple[Tensor, Tens
     _, across = Chord.of(lines).coordinates(ends.flatten(1, 2)[:, None])
     near, far = across.unflatten(2, (-1, 2)).unbind(3)
     distance = ((near**2 + near * far + far**2) / 3).sqrt()
-    return tuple(distance.masked_fill(~batch['real'][:, None], 1e4).min(2))  # type: ignore[return-value]
+    return tuple(distance.masked_fill(~batch['real'][:, None], 1e4).min(2))
 
 
 def right_picks(lines: Tensor, batch: dict[str, Tensor], tolerance: float) -> Tensor:
@@ -90,7 +90,8 @@ class LineObjective(nn.Module):
         maps = self.network.trunk(batch['image'])
         # Geometry needs more digits than mixed precision has.
         with torch.autocast(batch['image'].device.type, enabled=False):
-            losses = self._losses(*([tap.float() for tap in taps] for taps in maps), batch=batch)
+            line_maps, harmony_maps = ([tap.float() for tap in taps] for taps in maps)
+            losses = self._losses(line_maps, harmony_maps, batch)
         return {name: getattr(self.settings, name) * loss for name, loss in losses.items()}
 
     def _losses(

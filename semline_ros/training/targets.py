@@ -75,7 +75,7 @@ class PairSampler:
     def _positive(self) -> Pair | None:
         if not self.truth:
             return None
-        radius = self.rng.integers(3) if len(self.truth) > 1 else 0
+        radius = int(self.rng.integers(3)) if len(self.truth) > 1 else 0
         if not radius:
             cell, weight = self._near(self.rng.choice(self.truth), 1)
             return cell, cell, weight
