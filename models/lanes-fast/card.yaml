@@ -1,0 +1,32 @@
+format_version: 1
+task: lanes
+description: Lane lines with their ends and curves, from a forward camera.
+licence: 'CULane: academic research only, which rules out commercial use of trained models too; SEL: no
+  licence stated, third parties own the photographs, so non-commercial use only'
+training_data: ["roadsight's rendered roads: Apache-2.0", 'CULane (Pan, Shi, Luo, Wang and Tang, 2018;
+    CUHK): academic research only, which rules out commercial use of trained models too', 'TuSimple (TuSimple,
+    2017): no terms of its own, and its repository is Apache-2.0', 'SEL (Lee, Kim, Lee and Kim, 2017;
+    Korea University): no licence stated, third parties own the photographs, so non-commercial use only']
+scores:
+  culane/val: {lane F1: 48.4, lane precision: 57.74, lane recall: 41.67}
+  tusimple/val: {lane F1: 77.47, lane precision: 75.38, lane recall: 79.67}
+weak_spots: ['It saw 448 real frames, from five drives in Beijing and California. The rest is rendered.',
+  'As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may count as one.', 'Junctions,
+    where it may report lanes that are not there; sharp bends; forks and merges.']
+input_size: [416, 176]
+precisions: [fp32, fp16, int8]
+thresholds: {kappa: 0.2, min_score: 0.2}
+network:
+  backbone: mobilenetv4_conv_small.e2400_r224_in1k
+  shared: true
+  widths: [32, 64]
+  context: [2, 4]
+  squeezed: 16
+  mixing: 3
+  grid: {angles: 48, offsets: 33, rho_step: 10.0}
+  picks: 8
+  selection: clique
+  removal_radius: 2
+  seam: carry
+  curve_points: 28
+  calibration: [0.7014, 0.3095]
