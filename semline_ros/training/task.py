@@ -31,6 +31,8 @@ from semline_ros.training.targets import line_targets
 
 _SHORTEST_LINE = 25  # in the 400 frame
 _NOISE_SHARE = 0.15  # of the pictures from a source without lines
+# A false lane can pass for the ego lane, so stricter thresholds may cost this much F1.
+_LANE_SLACK = 1.0
 _SEARCHED = {'kappa': (0.1, 0.15, 0.2, 0.3, 0.4, 0.5), 'min_score': (0.2, 0.3, 0.4, 0.5)}
 
 
@@ -123,9 +125,10 @@ class LineTask(Task):
             return next(iter(metrics.scores().values()))
 
         choices = _SEARCHED | {key: (value,) for key, value in self.recipe.thresholds.items()}
-        self.thresholds = dict(
-            zip(choices, max(product(*choices.values()), key=headline), strict=True)
-        )
+        scores = {values: headline(values) for values in product(*choices.values())}
+        enough = max(scores.values()) - (_LANE_SLACK if self.lanes else 0)
+        strictest = max((values for values in scores if scores[values] >= enough), key=sum)
+        self.thresholds = dict(zip(choices, strictest, strict=True))
 
     def _targets(self, lines: list[Array], box: Box) -> dict[str, Array]:
         framed = [to_frame(line, box) for line in lines]
