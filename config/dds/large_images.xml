@@ -17,6 +17,15 @@
   </transport_descriptors>
   <participant profile_name="large_images" is_default_profile="true">
     <rtps>
+      <!-- Two processes that miss the stock five announcements wait 3 s for the next one. -->
+      <builtin>
+        <discovery_config>
+          <initialAnnouncements>
+            <count>30</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
       <userTransports>
         <transport_id>large_shared_memory</transport_id>
         <transport_id>udp</transport_id>
