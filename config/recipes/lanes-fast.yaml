@@ -1,7 +1,7 @@
 task: lanes
 description: Lane lines with their ends and curves, from a forward camera.
 weak_spots:
-  - It saw 448 real frames, from five drives in Beijing and California. The rest is rendered.
+  - It saw 448 real frames, from four drives in Beijing and California. The rest is rendered.
   - As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may count as one.
   - Junctions, where it may report lanes that are not there; sharp bends; forks and merges.
 input_size: [416, 176]

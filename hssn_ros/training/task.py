@@ -33,6 +33,8 @@ from roadsight_core.training.weights import read_weights
 _CALIBRATION_FRAMES = 100  # from each validation set
 _CALIBRATION_PIXELS = 2000  # from each frame
 _LEAF_COVERAGE = 0.82  # `certainty` is set to leave a leaf on this share of validation pixels
+# Below five cells at stride 32, a kernel's outer weights meet only padding while training.
+_SMALLEST_CROP = 160
 _CLASS_CENTRED = 0.5  # the share of crops that are centred on a class drawn at random
 
 
@@ -41,6 +43,11 @@ class SceneTask(Task):
 
     def __init__(self, recipe: Recipe) -> None:
         super().__init__(recipe)
+        if (np.array(recipe.crop) < np.minimum(recipe.input_size, _SMALLEST_CROP)).any():
+            raise RoadsightError(
+                f'crop: {list(recipe.crop)} is too small for the model to work on whole pictures. '
+                f'Make each side {_SMALLEST_CROP} or more.'
+            )
         settings = check(SceneSettings, self.network_settings, 'network')
         self.tree = settings.tree()
         whole_tree = self.tree.file.model_dump(mode='json', exclude_defaults=True)

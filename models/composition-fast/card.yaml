@@ -6,6 +6,7 @@ licence: 'SEL: no licence stated, third parties own the photographs, so non-comm
 training_data: ['SEL (Lee, Kim, Lee and Kim, 2017; Korea University): no licence stated, third parties
     own the photographs, so non-commercial use only']
 scores:
+  sel test: {HIoU: 81.9, AUC_P: 92.61, AUC_R: 77.07, AUC_F: 84.13}
   sel val: {HIoU: 85.4, AUC_P: 93.94, AUC_R: 82.75, AUC_F: 87.99}
 weak_spots: ['It learnt from 1,388 outdoor photographs that all have a line, so it seldom answers "no
     line".', Indoor scenes and lines that hug the picture's border.]

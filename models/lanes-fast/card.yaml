@@ -8,9 +8,10 @@ training_data: ["roadsight's rendered roads: Apache-2.0", 'CULane (Pan, Shi, Luo
     2017): no terms of its own, and its repository is Apache-2.0', 'SEL (Lee, Kim, Lee and Kim, 2017;
     Korea University): no licence stated, third parties own the photographs, so non-commercial use only']
 scores:
+  culane/test (269 frames): {lane F1: 55.28, lane precision: 65.5, lane recall: 47.83}
   culane/val: {lane F1: 46.62, lane precision: 60.45, lane recall: 37.94}
   tusimple/val: {lane F1: 78.4, lane precision: 77.17, lane recall: 79.67}
-weak_spots: ['It saw 448 real frames, from five drives in Beijing and California. The rest is rendered.',
+weak_spots: ['It saw 448 real frames, from four drives in Beijing and California. The rest is rendered.',
   'As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may count as one.', 'Junctions,
     where it may report lanes that are not there; sharp bends; forks and merges.']
 input_size: [416, 176]

@@ -8,6 +8,8 @@ training_data: ['Cityscapes at 256x256 (Cordts et al., 2016; Daimler, MPI Inform
     SegNet authors): CC BY-NC-ND 4.0, non-commercial use only', 'IDD-Lite (Varma et al., 2019; IIIT Hyderabad
     and Intel): research use only', "roadsight's rendered roads: Apache-2.0"]
 scores:
+  camvid test: {class mIoU: 63.03, category mIoU: 73.1, calibration error: 1.15, pedestrian recall: 
+      77.16, cyclist recall: 71.45, sidewalk taken for road: 3.46}
   camvid val: {class mIoU: 68.31, category mIoU: 73.63}
   cityscapes val: {class mIoU: 44.88, category mIoU: 80.84}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',

@@ -56,8 +56,8 @@ def _connected(address: str) -> Iterator[tuple[Any, str]]:
     try:
         import ray
     except ImportError as error:
-        raise RoadsightError("--ray needs Ray. Run `pip install 'roadsight[cluster]'`.") from error
-    quiet = {'logging_level': logging.ERROR, 'log_to_driver': False}
+        raise RoadsightError("--ray needs Ray. Run `pip install '.[cluster]'`.") from error
+    quiet: dict[str, Any] = {'logging_level': logging.ERROR, 'log_to_driver': False}
     with _described_as_local() if address == 'local' else nullcontext('') as home:
         try:
             if home:

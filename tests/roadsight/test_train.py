@@ -35,7 +35,7 @@ tree:
     verge:
   above: [sky, thing]
 """
-SMALL = ['input_size=[128, 64]', 'crop=[64, 64]', 'batch_size=4', 'optimiser.warmup_steps=2']
+SMALL = ['input_size=[128, 64]', 'crop=[128, 64]', 'batch_size=4', 'optimiser.warmup_steps=2']
 COMMAND = ['-c', 'from roadsight.cli import main; main()', 'train']
 
 
@@ -130,6 +130,11 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, tmp_path):
     )
     with pytest.raises(RoadsightError, match=r'other settings \(seed\)'):
         trainer('broken', 'seed=1')
+
+
+def test_a_crop_that_would_spoil_the_model_is_refused(folder):
+    with pytest.raises(RoadsightError, match='160 or more'):
+        SceneTask(load_recipe(str(folder), 'road-fast', None, ['crop=[128, 224]']))
 
 
 def test_a_bad_file_is_named_before_training(folder, tmp_path):
