@@ -19,7 +19,7 @@ from roadsight_core.model import Model
 from roadsight_core.training.recipe import Recipe, Source
 from roadsight_core.training.weights import inherit_weights
 
-OWN_LICENCE = 'Apache-2.0'
+OWN_LICENCE = 'whatever the owner of its training data allows'
 D = TypeVar('D', bound=Dataset)
 Scores = dict[str, dict[str, float]]
 
