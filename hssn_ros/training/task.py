@@ -54,8 +54,6 @@ class SceneTask(Task):
         self.own = settings.model_copy(update={'hierarchy': whole_tree})
         self.loss = check(LossSettings, recipe.loss, 'loss')
         self.choose_thresholds({'certainty': 0.5})
-        self.augmentations = [recipe.augmentation(source) for source in recipe.train]
-        self.origins = []
         self.label_sets: list[tuple[int, ...]] = []
         self.label_tables: list[Array] = []  # for each source: mask value -> label, mirrored label
         self.pictures = [self._open(source) for source in recipe.train]
@@ -180,11 +178,8 @@ class SceneTask(Task):
 
     def _read(self, source: Source, sample: SceneSample) -> tuple[Array, Array]:
         rgb, mask = sample.read()
-        # No larger than training will use.
-        wanted = np.multiply(self.recipe.input_size, source.zoom)
-        wanted *= max(self.recipe.augmentation(source).scale[1] / 1.25, 1)
-        width, height = np.minimum(size_of(rgb), wanted).astype(int).tolist()
-        return resize(rgb, (width, height)), resize_ids(mask, (width, height))
+        size = self.recipe.kept_size(source, size_of(rgb))
+        return resize(rgb, size), resize_ids(mask, size)
 
     def _label_table(self, classes: dict[int, MaskClass]) -> Array:
         table = np.full((2, 256), UNLABELLED, np.uint8)

@@ -1,27 +1,26 @@
 """Time what ours is compared with: the network alone, from a ready tensor, on the CPU."""
 
-import os
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from roadsight.bench.timing import Job, Row, time_stages
+from roadsight_core.backends.onnx_runtime import import_onnxruntime
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, Size
+from roadsight_core.machine import cores
 
 DTYPES = {'tensor(float)': np.float32, 'tensor(float16)': np.float16, 'tensor(uint8)': np.uint8}
 
 
 def peer_rows(job: Job) -> Iterator[Row]:
     """A peer keeps ONNX Runtime's spinning threads, which are faster for one model alone."""
-    os.environ['ORT_DISABLE_TELEMETRY'] = '1'
-    import onnxruntime
-
+    onnxruntime = import_onnxruntime()
     (path,) = job.models
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
-    options.intra_op_num_threads = len(os.sched_getaffinity(0))
+    options.intra_op_num_threads = cores()
     try:
         session = onnxruntime.InferenceSession(path, options, ['CPUExecutionProvider'])
         inputs = {each.name: _tensor(each, job.sizes[0]) for each in session.get_inputs()}

@@ -1,6 +1,5 @@
 """Show timings as a table, as JSON and as a plot."""
 
-import os
 import platform
 from dataclasses import asdict
 from importlib import metadata
@@ -16,6 +15,7 @@ from rich.text import Text
 from roadsight.bench.plan import Results
 from roadsight.bench.timing import Row
 from roadsight_core.files import atomic
+from roadsight_core.machine import cores
 
 LIBRARIES = ('numpy', 'onnxruntime', 'tensorrt', 'torch')
 FIGURES = {
@@ -41,7 +41,7 @@ def machine() -> dict[str, Any]:
     versions = {each.name.lower(): each.version for each in metadata.distributions()}
     return {
         'processor': names[0] if names else platform.machine(),
-        'cores': len(os.sched_getaffinity(0)),
+        'cores': cores(),
         'python': platform.python_version(),
         **{name: versions[name] for name in LIBRARIES if name in versions},
     }

@@ -11,8 +11,8 @@ from typing import Any
 
 from roadsight.evaluation.job import failure, score_or_explain
 from roadsight.evaluation.plan import Plan
-from roadsight.replay.pipeline import cores
 from roadsight_core.errors import RoadsightError
+from roadsight_core.machine import cores
 
 
 def on_ray(

@@ -18,12 +18,12 @@ from roadsight.evaluation.outcome import Outcome
 from roadsight.evaluation.plan import Plan
 from roadsight.evaluation.result import Result
 from roadsight.evaluation.review import Review
-from roadsight.replay.pipeline import cores
 from roadsight_core.backends import BackendOptions
 from roadsight_core.backends.trt.cache import engine_folder
 from roadsight_core.datasets import walk
 from roadsight_core.errors import RoadsightError
 from roadsight_core.files import atomic
+from roadsight_core.machine import cores
 from roadsight_core.sources.bags.files import find_bags
 
 # An input, and the file that takes its scores.

@@ -1,6 +1,5 @@
 """Read, decode, infer and write at the same time, keeping every frame and their order."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,10 +9,6 @@ MAX_WORKERS = 16  # beyond this, Python's own share of a frame is the limit
 
 Item = TypeVar('Item')
 Done = TypeVar('Done')
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0))
 
 
 def in_order(

@@ -15,10 +15,11 @@ from roadsight.replay.folder import OutputFolder
 from roadsight.replay.models import Answer, Decoded, Parameters, SharedModels
 from roadsight.replay.outputs import LineOutput, SceneOutput, Wanted, output_for
 from roadsight.replay.pictures import jpeg, shrunk
-from roadsight.replay.pipeline import cores, in_order
+from roadsight.replay.pipeline import in_order
 from roadsight_core.backends import DeviceLostError
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array
+from roadsight_core.machine import cores
 from roadsight_core.model import Model
 from roadsight_core.sources import Frame, Source
 

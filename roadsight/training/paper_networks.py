@@ -1,6 +1,5 @@
 """The papers' networks in eager torch, with random weights: a baseline for speed alone."""
 
-import os
 from collections.abc import Callable
 
 import torch
@@ -9,6 +8,7 @@ from torch import nn
 from hssn_ros.training.deeplab import PAPER_BACKBONE
 from hssn_ros.training.network import SceneNetwork, SceneSettings
 from roadsight_core.images import Size
+from roadsight_core.machine import cores
 from semline_ros.training.network import Trunk
 from semline_ros.training.settings import PAPER
 
@@ -16,7 +16,7 @@ Baseline = tuple[Size, Callable[[], object]]
 
 
 def _eager(network: nn.Module, size: Size) -> Baseline:
-    torch.set_num_threads(len(os.sched_getaffinity(0)))
+    torch.set_num_threads(cores())
     image = torch.randint(256, (1, size[1], size[0], 3), dtype=torch.uint8)
     network.eval().requires_grad_(False)
     return size, lambda: network(image)

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from roadsight_core.backends.base import (
     Backend,
@@ -15,9 +16,22 @@ from roadsight_core.errors import RoadsightError
 from roadsight_core.graph.precision import choose_precision, graph_in
 from roadsight_core.graph.verify import Reference
 from roadsight_core.images import Array
+from roadsight_core.machine import cores
 
 _LARGE_GRAPH_BYTES = 64 << 20
 _FATAL_ONLY = 4  # errors reach the caller as exceptions, and need not be printed as well
+
+
+def import_onnxruntime() -> Any:
+    """Import it with its telemetry off."""
+    os.environ['ORT_DISABLE_TELEMETRY'] = '1'  # read at import
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise UnavailableError(
+            f"ONNX Runtime does not import ({error}). Install it with `pip install '.[cpu]'`."
+        ) from error
+    return onnxruntime
 
 
 def open_onnxruntime(bundle: Bundle, options: BackendOptions) -> 'OnnxRuntimeBackend':
@@ -33,17 +47,10 @@ class OnnxRuntimeBackend(Backend):
     name = 'onnxruntime'
 
     def __init__(self, graph: bytes | Path, threads: int = 0, precision: str = 'fp32') -> None:
-        os.environ['ORT_DISABLE_TELEMETRY'] = '1'  # read at import
-        try:
-            import onnxruntime
-        except ImportError as error:
-            raise UnavailableError(
-                f"ONNX Runtime does not import ({error}). Install it with `pip install '.[cpu]'`."
-            ) from error
-
+        onnxruntime = import_onnxruntime()
         options = onnxruntime.SessionOptions()
         options.log_severity_level = _FATAL_ONLY
-        options.intra_op_num_threads = threads or len(os.sched_getaffinity(0))
+        options.intra_op_num_threads = threads or cores()
         # Spinning threads of two sessions would take the cores from each other.
         options.add_session_config_entry('session.intra_op.allow_spinning', '0')
         # A memory plan takes a second block for all activations: 120 MB for two VGG16s.

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from roadsight_core.bundle import Precision
+from roadsight_core.images import Size
 from roadsight_core.settings import Settings, check
 
 Range = tuple[PositiveFloat, PositiveFloat]
@@ -83,3 +85,10 @@ class Recipe(Settings):
 
     def augmentation(self, source: Source) -> Augmentation:
         return check(Augmentation, self.augment.model_dump() | source.augment, source.path)
+
+    def kept_size(self, source: Source, size: Size) -> Size:
+        """Return the size at which to keep a picture: no larger than training will use."""
+        wanted = np.multiply(self.input_size, source.zoom)
+        wanted *= max(self.augmentation(source).scale[1] / 1.25, 1)
+        width, height = np.minimum(size, wanted).astype(int).tolist()
+        return width, height

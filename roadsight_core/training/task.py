@@ -30,10 +30,11 @@ class Task(ABC):
     network: nn.Module
     objective: nn.Module  # holds `network`; (batch, share of the run done) -> losses by name
     thresholds: dict[str, float]
-    origins: list[Origin]  # of the training data
 
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
+        self.augmentations = [recipe.augmentation(source) for source in recipe.train]
+        self.origins: list[Origin] = []  # of the training data
         self.parent = open_bundle(recipe.parent) if recipe.parent else None
         self.pretrained = recipe.pretrained and self.parent is None
         inherited = self.parent.card.network if self.parent else {}

@@ -20,10 +20,6 @@ class LineGraph(nn.Module):
         curves = ('points', 'visible') if network.curves else ()
         self.output_names = ('lines', 'keep', 'score', 'harmony', *curves)
 
-    @property
-    def trunk(self) -> nn.Module:
-        return self.network.trunk
-
     def forward(self, image: Tensor, kappa: Tensor, min_score: Tensor) -> tuple[Tensor, ...]:
         network = self.network
         line_maps, harmony_maps = ([tap.float() for tap in maps] for maps in network.trunk(image))

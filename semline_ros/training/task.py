@@ -45,8 +45,6 @@ class LineTask(Task):
         self.lanes = settings.curve_points > 0
         self.loss = check(LossSettings, recipe.loss, 'loss')
         self.choose_thresholds({'kappa': 0.3, 'min_score': 0.3})
-        self.augmentations = [recipe.augmentation(source) for source in recipe.train]
-        self.origins = []
         self.pictures = [self._open(source) for source in recipe.train]
         self.validation = [
             Pictures(self.open(self._dataset, source, 'val'), LineSample.read)
@@ -154,15 +152,13 @@ class LineTask(Task):
     def _read(self, source: Source, sample: LineSample) -> tuple[Array, list[Array]]:
         rgb, lines = sample.read()
         own = np.array(size_of(rgb))
-        # No larger than training will use.
-        zoom = max(self.recipe.augmentation(source).scale[1] / 1.25, 1)
-        size = np.minimum(own, np.multiply(self.recipe.input_size, zoom)).astype(int)
+        size = self.recipe.kept_size(source, size_of(rgb))
         if self.lanes:
             box = Box(0, 0, *own)
             inside = (clip_curve(resample(to_frame(line, box), 96)) for line in lines)
             lines = [to_pixels(line, box) for line in inside if line is not None]
         lines = [] if source.without_lines else [(line + 0.5) * size / own - 0.5 for line in lines]
-        return resize(rgb, (int(size[0]), int(size[1]))), lines
+        return resize(rgb, size), lines
 
 
 def _noise(rng: np.random.Generator, size: tuple[int, int]) -> Array:
