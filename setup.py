@@ -20,13 +20,12 @@ REPLAY = [
     'scipy>=1.8',
     'zstandard',
 ]
-CPU = [*OPENCV, *ONNXRUNTIME, *REPLAY]
 ONNX = ['onnx>=1.16']
+ACCURATE = [*ONNX, 'huggingface-hub>=0.24', 'safetensors>=0.4']
+CPU = [*OPENCV, *ONNXRUNTIME, *REPLAY, *ACCURATE]
 TRAIN = [
-    *ONNX,
     'accelerate>=1',
     'onnxscript>=0.5',
-    'safetensors>=0.4',
     'tensorboard',
     'timm>=1.0.9',
     'torch>=2.9',
@@ -98,6 +97,7 @@ setup(
         'cpu': CPU,
         'onnxruntime': ONNXRUNTIME,
         'replay': REPLAY,
+        'accurate': ACCURATE,
         'tensorrt': [*ONNX, 'cuda-bindings>=12.9.1'],
         'train': [*CPU, *TRAIN],
         'cluster': CLUSTER,

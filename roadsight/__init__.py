@@ -30,18 +30,19 @@ def load(
 
     Call the result with an HxWx3 uint8 RGB array. A line model gives `semline_ros.lines.Lines`,
     a scene model `hssn_ros.scene.Scene`. `progress` is told what a slow start is doing.
+    The first use of an `accurate` model downloads its backbone.
     """
     # Imported here so that `roadsight --help` does not wait for NumPy and OpenCV.
     import hssn_ros.model
     import semline_ros.model
+    from roadsight.fetching import fetch_bundle
     from roadsight_core.backends import BackendOptions, open_backend
-    from roadsight_core.bundle import open_bundle
 
     kinds: dict[str, Any] = {
         **dict.fromkeys(semline_ros.model.TASKS, semline_ros.model.LineModel),
         **dict.fromkeys(hssn_ros.model.TASKS, hssn_ros.model.SceneModel),
     }
-    bundle = open_bundle(model)
+    bundle = fetch_bundle(model, progress)
     if bundle.card.task not in kinds:
         raise RoadsightError(
             f"{bundle.folder} has the task '{bundle.card.task}'. Use one of {', '.join(kinds)}."

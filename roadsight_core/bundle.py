@@ -1,5 +1,6 @@
 """A model folder: its card, graph, weights and reference frames."""
 
+import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -7,7 +8,7 @@ from typing import Any, Literal
 from pydantic import Field, PositiveInt
 
 from roadsight_core.errors import RoadsightError
-from roadsight_core.paths import shipped
+from roadsight_core.paths import cache_folder, shipped
 from roadsight_core.settings import Settings, check, read_yaml
 
 FORMAT_VERSION = 1
@@ -15,6 +16,7 @@ CARD_FILE = 'card.yaml'
 GRAPH_FILE = 'model.onnx'
 WEIGHTS_FILE = 'weights.safetensors'
 REFERENCE_FILE = 'reference.npz'
+HEADS_GRAPH_FILE = 'heads.onnx'  # in place of the graph, where the backbone is left out
 IMAGE_INPUT = 'image'
 
 Precision = Literal['fp32', 'fp16', 'int8']
@@ -59,6 +61,19 @@ class Bundle:
     def reference_path(self) -> Path:
         return self.folder / REFERENCE_FILE
 
+    @property
+    def whole_folder(self) -> Path:
+        """This folder or, if it holds only heads, the one in which they are assembled."""
+        if not (self.folder / HEADS_GRAPH_FILE).is_file():
+            return self.folder
+        # The reference holds the graph's hash, so new heads never meet an old assembly.
+        version = (self.folder / CARD_FILE).read_bytes() + self.reference_path.read_bytes()
+        return cache_folder() / 'models' / hashlib.sha256(version).hexdigest()[:16] / self.name
+
+    @property
+    def is_ready(self) -> bool:
+        return self.whole_folder.is_dir()
+
 
 def shipped_models() -> list[str]:
     """Return the names of the models that come with the package."""
@@ -66,7 +81,21 @@ def shipped_models() -> list[str]:
 
 
 def open_bundle(model: str | Path) -> Bundle:
-    """Open a shipped model by name, or a model folder by path."""
+    """Open a shipped model by name, or a model folder by path. This never downloads."""
+    found = find_bundle(model)
+    if not found.is_ready:
+        raise RoadsightError(
+            f'{found.name} is not assembled on this machine. Run `roadsight fetch {model}` once, '
+            'or give the path of a folder that it made on another.'
+        )
+    bundle = Bundle(found.whole_folder, found.card)
+    if not bundle.graph_path.is_file():
+        raise RoadsightError(f'{bundle.folder} has no {GRAPH_FILE}. Copy the whole model folder.')
+    return bundle
+
+
+def find_bundle(model: str | Path) -> Bundle:
+    """Read a model's card. Its folder may hold only heads."""
     names = shipped_models()
     folder = shipped('models') / model if model in names else Path(model).expanduser().resolve()
     if not (folder / CARD_FILE).is_file():
@@ -78,6 +107,4 @@ def open_bundle(model: str | Path) -> Bundle:
     version = data.get('format_version') if isinstance(data, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise RoadsightError(f'{folder} has model format {version}. Upgrade roadsight to read it.')
-    if not (folder / GRAPH_FILE).is_file():
-        raise RoadsightError(f'{folder} has no {GRAPH_FILE}. Copy the whole model folder.')
     return Bundle(folder, check(Card, data, folder / CARD_FILE))

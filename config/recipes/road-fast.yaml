@@ -4,29 +4,29 @@ weak_spots:
   - Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.
   - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
   - It saw no night, snow or tunnel but rendered ones. Cones, barrels and the bonnet have no class.
-input_size: [480, 352]
+parent: road-base
+input_size: [512, 384]
 network:
-  hierarchy: cityscapes
+  depth: 1
 loss:
   tree_min: 0.5
   cross_entropy: [1.0]
   jaccard: 1.5
   best_leaf: true
-  balance: 0.45
   label_stride: 4
   triplets: 50
 train:
-  - {path: cityscapes, split: train, weight: 0.29, zoom: [0.9, 0.75], augment: {blur: 0}}
-  - {path: camvid, split: train, weight: 0.58, augment: {scale: [0.85, 1.6], aspect: [0.8, 1.2], roll: 10, color: 0.8}}
-  - {path: idd, split: train, weight: 0.1, zoom: [0.85, 0.85], augment: {blur: 0}}
-  - {path: rendered, weight: 0.03, frames: 1000, from_step: 5000}
+  - {path: cityscapes, split: train, weight: 0.24, zoom: [0.85, 0.7], augment: {blur: 0}}
+  - {path: camvid, split: train, weight: 0.68, augment: {scale: [0.8, 1.45], aspect: [0.85, 1.18], roll: 10, color: 0.7}}
+  - {path: idd, split: train, weight: 0.06, zoom: [0.8, 0.8], augment: {blur: 0}}
+  - {path: rendered, weight: 0.02, frames: 500}
 validation:
   - {path: camvid, split: val}
-  - {path: cityscapes, split: val}
+  - {path: cityscapes, split: val, frames: 100}
 crop: [256, 224]
 augment: {scale: [0.7, 1.5], aspect: [0.7, 1.3], roll: 20}
-steps: 13000
+steps: 11000
 batch_size: 8
-optimiser: {rate: 0.002, backbone_factor: 0.4, classifier_factor: 5, weight_decay: 0.03, schedule: poly}
-freeze: [backbone.net.conv_stem, backbone.net.bn1, backbone.net.blocks.0]
-validate_every: 4000
+optimiser: {kind: muon, rate: 0.002, backbone_factor: 0.6, classifier_factor: 4, weight_decay: 0.03, schedule: poly}
+freeze: [backbone.net.conv_stem, backbone.net.bn1]
+validate_every: 2000

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from roadsight_core.errors import RoadsightError
-from roadsight_core.training.backbones import conv_block, create_trunk, upsample
+from roadsight_core.training.backbones import conv_block, create_network, upsample
 
 PAPER_BACKBONE = 'resnet101d.ra2_in1k'
 WIDTH = 512
@@ -21,7 +21,9 @@ class DilatedResNet(nn.Module):
         super().__init__()
         if not name.startswith('resnet'):
             raise RoadsightError(f'The deeplab head needs a ResNet. Try {PAPER_BACKBONE}.')
-        self.net = create_trunk(name, pretrained, output_stride=8, out_indices=(1, 2, 3, 4))
+        self.net = create_network(
+            name, pretrained, features_only=True, output_stride=8, out_indices=(1, 2, 3, 4)
+        )
         self.channels = self.net.feature_info.channels()
         # timm keeps a 2x2 pool on the shortcuts that no longer stride. The paper has none.
         for stage in (self.net.layer3, self.net.layer4):

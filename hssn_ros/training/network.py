@@ -2,13 +2,16 @@
 
 from typing import Any, Literal, NamedTuple
 
-from pydantic import Field, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from torch import Tensor, nn
 
 from hssn_ros.hierarchy import Hierarchy
 from hssn_ros.training.deeplab import DeepLabHead, DilatedResNet
 from roadsight_core.settings import Settings
 from roadsight_core.training.backbones import FAST_BACKBONE, Backbone, Pyramid, normalise
+from roadsight_core.training.transformer import Guide
+
+_GUIDED = 2  # the map at stride 16
 
 
 class SceneSettings(Settings):
@@ -16,8 +19,11 @@ class SceneSettings(Settings):
 
     hierarchy: str | dict[str, Any] = 'cityscapes'  # a name, a path or the tree itself
     backbone: str = FAST_BACKBONE
+    transformer: str | None = None  # a DINOv2 that guides the backbone
     head: Literal['pyramid', 'deeplab'] = 'pyramid'  # 'deeplab' is the paper's, on a ResNet
-    widths: tuple[PositiveInt, ...] = (32, 48, 80, 96)  # at strides 4 to 32
+    # From stride 4 up.
+    widths: tuple[PositiveInt, ...] = Field((32, 48, 80, 96), min_length=3, max_length=4)
+    depth: NonNegativeInt = 0  # further layers at each of the pyramid's levels
     decode_stride: PositiveInt = 2  # of the label grid, in the input's pixels
     # 'softmax' is the authors' released rule. 'flat' reads the leaves alone, for baselines.
     path_scores: Literal['sigmoid', 'softmax', 'flat'] = 'sigmoid'
@@ -39,10 +45,10 @@ class SceneOutput(NamedTuple):
 
 
 class PyramidHead(nn.Module):
-    def __init__(self, channels: list[int], widths: tuple[int, ...], nodes: int) -> None:
+    def __init__(self, channels: list[int], settings: SceneSettings, nodes: int) -> None:
         super().__init__()
-        self.pyramid = Pyramid(channels, widths)
-        self.classifier = nn.Conv2d(widths[0], nodes, 1)
+        self.pyramid = Pyramid(channels, settings.widths, settings.depth)
+        self.classifier = nn.Conv2d(settings.widths[0], nodes, 1)
         assert self.classifier.bias is not None
         nn.init.constant_(self.classifier.bias, -2.5)  # most nodes are negative at most pixels
 
@@ -56,16 +62,26 @@ class SceneNetwork(nn.Module):
     backbone: Backbone | DilatedResNet
     head: PyramidHead | DeepLabHead
 
-    def __init__(self, settings: SceneSettings, pretrained: bool = False) -> None:
+    def __init__(
+        self, settings: SceneSettings, pretrained: bool = False, pretrained_guide: bool = False
+    ) -> None:
         super().__init__()
+        self.guide = None
         nodes = len(settings.tree().names)
         if settings.head == 'deeplab':
             self.backbone = DilatedResNet(settings.backbone, pretrained)
             self.head = DeepLabHead(self.backbone.channels, nodes)
         else:
-            self.backbone = Backbone(settings.backbone, (4, 8, 16, 32), pretrained)
-            self.head = PyramidHead(self.backbone.channels, settings.widths, nodes)
+            strides = (4, 8, 16, 32)[: len(settings.widths)]
+            self.backbone = Backbone(settings.backbone, strides, pretrained)
+            self.head = PyramidHead(self.backbone.channels, settings, nodes)
+            if settings.transformer:
+                channels = self.backbone.channels[_GUIDED]
+                self.guide = Guide(settings.transformer, channels, pretrained_guide)
 
-    def forward(self, image: Tensor) -> SceneOutput:
-        maps = self.backbone(normalise(image))
+    def forward(self, image: Tensor, tokens: Tensor | None = None) -> SceneOutput:
+        pixels = normalise(image)
+        maps = self.backbone(pixels)
+        if self.guide:
+            maps[_GUIDED] = self.guide(maps[_GUIDED], pixels, tokens)
         return SceneOutput(self.head(maps), maps)

@@ -46,7 +46,7 @@ class SceneObjective(nn.Module):
 
     def forward(self, batch: dict[str, Tensor], progress: float) -> dict[str, Tensor]:
         settings = self.settings
-        logits, maps = self.network(batch['image'])
+        logits, maps = self.network(batch['image'], batch.get('tokens'))
         labels = batch['labels'].long()
         valid = labels.flatten() != UNLABELLED
         known = labels.flatten() * valid

@@ -1,7 +1,8 @@
 """Training a scene model on several data sets, each labelled at its own depth of the tree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -10,7 +11,7 @@ import torch
 
 from hssn_ros.datasets import MaskClass, SceneDataset, SceneSample, open_scene_dataset
 from hssn_ros.drawing import draw_scene
-from hssn_ros.hierarchy import UNLABELLED, Hierarchy
+from hssn_ros.hierarchy import CERTAIN, UNLABELLED, Hierarchy
 from hssn_ros.metrics import SceneMetrics
 from hssn_ros.model import SceneModel
 from hssn_ros.training.graph import SceneGraph
@@ -32,17 +33,20 @@ from roadsight_core.training.weights import read_weights
 
 _CALIBRATION_FRAMES = 100  # from each validation set
 _CALIBRATION_PIXELS = 2000  # from each frame
-_LEAF_COVERAGE = 0.82  # `certainty` is set to leave a leaf on this share of validation pixels
+# `certainty` leaves a leaf on this share of validation pixels. A new drive gets about a tenth less.
+_LEAF_COVERAGE = 0.9
 # Below five cells at stride 32, a kernel's outer weights meet only padding while training.
 _SMALLEST_CROP = 160
+_CLASSIFIER = ('head.classifier.weight', 'head.classifier.bias')
+_TEACHER_CERTAINTY = 0.5
 _CLASS_CENTRED = 0.5  # the share of crops that are centred on a class drawn at random
 
 
 class SceneTask(Task):
     network: SceneNetwork
 
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe)
+    def __init__(self, recipe: Recipe, store: Path) -> None:
+        super().__init__(recipe, store)
         if (np.array(recipe.crop) < np.minimum(recipe.input_size, _SMALLEST_CROP)).any():
             raise RoadsightError(
                 f'crop: {list(recipe.crop)} is too small for the model to work on whole pictures. '
@@ -60,8 +64,9 @@ class SceneTask(Task):
         self.validation = [self.open(self._dataset, source, 'val') for source in recipe.validation]
         for dataset in self.validation:
             Pictures(dataset, SceneSample.read)
-        self.network = SceneNetwork(self.own, self.pretrained)
+        self.network = SceneNetwork(self.own, self.pretrained, self.downloads_transformer())
         self.inherit()
+        self.keep_tokens(self.network.guide)
         self.objective = SceneObjective(self.network, self.tree, self.label_sets, self.loss)
 
     def sample(self, source: int, rng: np.random.Generator) -> dict[str, Array]:
@@ -74,6 +79,7 @@ class SceneTask(Task):
         margin = np.minimum(np.divide(crop, np.hypot(*linear)), size) / 2
         warp = centred(linear, np.clip(_point(mask, rng), margin, size - margin), crop)
         image = cv2.warpAffine(rgb, warp, crop, borderValue=(124, 116, 104))
+        tokens = self.warped_tokens(source, rgb, warp, crop)
         stride = self.loss.label_stride
         warp[:, 2] -= (stride - 1) / 2
         labels = cv2.warpAffine(
@@ -84,7 +90,7 @@ class SceneTask(Task):
             borderValue=(UNLABELLED,),
         )
         table = self.label_tables[source][int(np.linalg.det(linear) < 0)]
-        return {'image': change_light(image, rng, limits), 'labels': table[labels]}
+        return {'image': change_light(image, rng, limits), 'labels': table[labels], **tokens}
 
     def graph(self) -> SceneGraph:
         return SceneGraph(self.network, self.own)
@@ -105,19 +111,19 @@ class SceneTask(Task):
         return metrics.scores(), draw_scene(rgb, scene)
 
     def inherit(self) -> None:
-        fresh = {key: value.clone() for key, value in self.network.state_dict().items()}
+        own = self.network.state_dict()
+        fresh = {key: own[key].clone() for key in _CLASSIFIER}
         super().inherit()
         if self.parent:
             # Channels mean classes, so the last layer is matched by name and not by shape.
-            theirs = Hierarchy.from_data(self.parent.card.network['hierarchy'], self.parent.folder)
-            self._inherit_classes(theirs, fresh)
+            self._inherit_classes(_tree_of(self.parent), fresh)
 
     def _inherit_classes(self, theirs: Hierarchy, fresh: dict[str, torch.Tensor]) -> None:
         assert self.parent
         if theirs.names == self.tree.names:
             return
         weights, own = read_weights(self.parent), self.network.state_dict()
-        for key in ('head.classifier.weight', 'head.classifier.bias'):
+        for key in _CLASSIFIER:
             own[key].copy_(fresh[key])
             for channel, name in enumerate(self.tree.names):
                 if name in theirs.names and weights[key].shape[1:] == own[key].shape[1:]:
@@ -156,25 +162,32 @@ class SceneTask(Task):
     def _dataset(self, path: str, split: str) -> SceneDataset:
         return open_scene_dataset(path, split, self.tree)
 
-    def _open(self, source: Source) -> Pictures | RenderedPictures:
-        pictures: Pictures | RenderedPictures
-        if source.path == RENDERED:
-            # Rendered classes count where this tree has a node of the same name.
-            rendered = enumerate(Hierarchy.load('cityscapes').leaves)
-            classes = {
-                value: MaskClass(name, tuple(self.tree.leaves_under(name)))
-                for value, name in rendered
-                if name in self.tree.names
-            }
-            origin, size = RENDERER, self.recipe.input_size
+    def _open(self, source: Source) -> Pictures | RenderedPictures | list:
+        pictures: Pictures | RenderedPictures | list
+        if source.teacher:
+            # Where the teacher is torn between leaves, the pupil learns only their parent.
+            scenes = self.taught(source, certainty=_TEACHER_CERTAINTY)
+            pictures = [(rgb, scene.labels(CERTAIN)) for rgb, scene in scenes]
+            classes = self._namesakes(_tree_of(self.teacher(source)).names)
+        elif source.path == RENDERED:
+            self.origins.append(RENDERER)
+            size = self.recipe.input_size
             pictures = RenderedPictures(source.frames, size, lambda frame: frame.labels)
+            classes = self._namesakes(Hierarchy.load('cityscapes').leaves)
         else:
             dataset = self.open(self._dataset, source, 'train')
-            classes, origin = dataset.classes, dataset.origin
-            pictures = Pictures(dataset, partial(self._read, source))
-        self.origins.append(origin)
+            self.origins.append(dataset.origin)
+            classes, pictures = dataset.classes, Pictures(dataset, partial(self._read, source))
         self.label_tables.append(self._label_table(classes))
         return pictures
+
+    def _namesakes(self, names: Sequence[str]) -> dict[int, MaskClass]:
+        """Another tree's classes count where this one has a node of the same name."""
+        return {
+            value: MaskClass(name, tuple(self.tree.leaves_under(name)))
+            for value, name in enumerate(names)
+            if name in self.tree.names
+        }
 
     def _read(self, source: Source, sample: SceneSample) -> tuple[Array, Array]:
         rgb, mask = sample.read()
@@ -193,6 +206,10 @@ class SceneTask(Task):
                     raise RoadsightError('The data sets have over 255 kinds of label. Merge some.')
                 table[mirrored, value] = self.label_sets.index(leaves)
         return table
+
+
+def _tree_of(model: Bundle) -> Hierarchy:
+    return Hierarchy.from_data(model.card.network['hierarchy'], model.folder)
 
 
 def _point(mask: Array, rng: np.random.Generator) -> Array:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from roadsight.cli import bench, build, doctor, evaluate, export, import_, models, run, train
+from roadsight.cli import bench, build, doctor, evaluate, export, fetch, import_, models, run, train
 from roadsight.cli.options import printable
 from roadsight_core.errors import RoadsightError
 
@@ -22,6 +22,7 @@ app.command('run')(run.run)
 app.command('eval')(evaluate.evaluate)
 app.command('bench')(bench.bench)
 app.command('models')(models.models)
+app.command('fetch')(fetch.fetch)
 app.command('train')(train.train)
 app.command('import')(import_.import_)
 app.command('export')(export.export)

@@ -16,7 +16,10 @@ SIZES = ('640x480', '1280x720', '1920x1080', '3840x2160')
 def bench(
     model: Annotated[
         list[str] | None,
-        typer.Option(help='A model, or A+B for two together. Repeatable.', show_default='all'),
+        typer.Option(
+            help='A model, or A+B for two together. Repeatable.',
+            show_default='all at hand',
+        ),
     ] = None,
     backend: Annotated[
         list[str] | None, typer.Option(help='Repeatable.', show_default='all that are installed')
@@ -43,15 +46,19 @@ def bench(
     """Time every model, back end and interface. Options narrow it down."""
     from roadsight.bench import output
     from roadsight.bench.plan import Plan, measure
-    from roadsight_core.bundle import shipped_models
+    from roadsight.fetching import fetch_bundle
+    from roadsight_core.bundle import find_bundle, shipped_models
 
     if plot:
         options.require('The plot', 'bench', 'matplotlib')
         if plot.suffix not in ('.png', '.svg') or not plot.parent.is_dir():
             raise RoadsightError(f'Cannot draw {plot}. Name a .png or .svg in an existing folder.')
-    names = model or [*shipped_models(), '+'.join(DEFAULT_MODELS)]
+    ready = [name for name in shipped_models() if find_bundle(name).is_ready]
+    names = model or [*ready, '+'.join(DEFAULT_MODELS)]
     groups = [(name,) if Path(name).exists() else tuple(name.split('+')) for name in names]
     sizes = tuple(map(options.parse_size, size or SIZES))
+    for name in dict.fromkeys(name for group in groups for name in group):
+        fetch_bundle(name, options.tell)
     plan = Plan(
         groups, backend or (), interface or (), sizes, peer or (), paper, frames, seconds, footage
     )

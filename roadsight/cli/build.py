@@ -26,9 +26,9 @@ def build(
     timeout: Timeout = 1800,
 ) -> None:
     """Build and verify TensorRT engines ahead of time, so that the nodes start at once."""
+    from roadsight.fetching import fetch_bundle
     from roadsight_core.backends import BackendOptions
     from roadsight_core.backends.trt.provider import open_tensorrt
-    from roadsight_core.bundle import open_bundle
 
     options = BackendOptions(
         precision=precision,
@@ -38,7 +38,7 @@ def build(
         build_timeout_s=timeout,
     )
     names = [*(models or ()), *(more or ())] or fast_models()
-    for bundle in [open_bundle(name) for name in names]:
+    for bundle in [fetch_bundle(name, tell) for name in names]:
         backend = open_tensorrt(bundle, options, force)
         backend.close()
         print(f'{bundle.name} is ready and verified: {backend.describe()}', flush=True)

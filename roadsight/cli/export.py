@@ -26,16 +26,27 @@ def export(
     frames: Annotated[
         int, typer.Option(min=1, max=2000, help='How many frames to calibrate on, evenly spread.')
     ] = 200,
+    heads: Annotated[
+        bool, typer.Option('--heads', help='Instead, leave DINOv2 out: a small folder to share.')
+    ] = False,
 ) -> None:
     """Make a model folder with FP32 and FP16 graphs, and with --int8 an INT8 one."""
     options.require('Exporting', 'tensorrt', 'onnx')
-    from roadsight_core.bundle import open_bundle
+    from roadsight.fetching import fetch_bundle
     from roadsight_core.files import refuse_occupied
     from roadsight_core.graph.derive import derive_model
     from roadsight_core.graph.precision import fastest_first, require_offered
 
-    bundle, folder = open_bundle(model), out.expanduser().resolve()
+    bundle, folder = fetch_bundle(model, options.tell), out.expanduser().resolve()
     refuse_occupied(folder)
+    if heads:
+        if int8:
+            raise RoadsightError('--heads keeps no INT8 graph. Leave out one of the two options.')
+        from roadsight_core.heads import write_heads
+
+        write_heads(bundle, folder)
+        print(f'Wrote {out}. Its first use downloads the backbone.')
+        return
     calibration = []
     if int8:
         require_offered(bundle, 'int8')

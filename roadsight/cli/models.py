@@ -13,9 +13,9 @@ def models(
     as_json: Annotated[bool, typer.Option('--json', help='Print the cards as JSON.')] = False,
 ) -> None:
     """List the models, with their training data, terms and measured accuracy."""
-    from roadsight_core.bundle import open_bundle, shipped_models
+    from roadsight_core.bundle import find_bundle, shipped_models
 
-    bundles = [open_bundle(name) for name in ([model] if model else shipped_models())]
+    bundles = [find_bundle(name) for name in ([model] if model else shipped_models())]
     if as_json:
         cards = [{'name': each.name, **each.card.model_dump(mode='json')} for each in bundles]
         print(json.dumps(cards, indent=2))
@@ -26,6 +26,8 @@ def models(
         typer.secho(f'{bundle.name}  ({card.task}, {width}x{height})', bold=True)
         rows = [('', card.description), ('trained on', '; '.join(card.training_data))]
         rows += [('licence', card.licence)]
+        if not bundle.is_ready:
+            rows.append(('first use', 'downloads DINOv2-S (88 MB), as does `roadsight fetch`'))
         for data_set, scores in card.scores.items():
             figures = ', '.join(f'{name} {value:g}' for name, value in scores.items())
             rows.append(('score', f'{data_set}: {figures}'))

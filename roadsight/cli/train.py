@@ -26,12 +26,13 @@ def train(
     """Train or fine-tune a model. Run the same command again to resume."""
     require('Training', 'train', 'torch', 'timm', 'accelerate', 'tensorboard')
     from roadsight.training import run
-    from roadsight.training.recipes import load_recipe
+    from roadsight.training.recipes import load_recipe, parent_recipe
 
     options = {'network.hierarchy': tree, 'steps': steps}
     given = [f'{key}={json.dumps(value)}' for key, value in options.items() if value is not None]
     recipe = load_recipe(what, parent, data, given + (changes or []))
-    if bundle := run.train(recipe, out.expanduser().resolve(), workers):
+    folder = out.expanduser().resolve()
+    if bundle := run.train(recipe, folder, workers, parent_recipe(recipe, data)):
         for source, scores in bundle.card.scores.items():
             print(f'{source}: ' + ', '.join(f'{name} {x:.1f}' for name, x in scores.items()))
         print(f'Wrote {out}. Its curves: tensorboard --logdir {run.run_folder(bundle.folder)}')

@@ -6,8 +6,9 @@ from typing import Any
 
 from roadsight.evaluation.review import LEAST_CERTAIN_FRAMES, Review
 from roadsight.evaluation.reviews import hierarchy_of, review_for
+from roadsight.fetching import fetch_bundle
 from roadsight.replay.models import Parameters
-from roadsight_core.bundle import Bundle, open_bundle
+from roadsight_core.bundle import Bundle
 from roadsight_core.sources import Selection
 
 
@@ -32,7 +33,7 @@ class Plan:
         """Refuse now what would fail on every input."""
         Parameters(self.parameters)
         for model in self.models:
-            open_bundle(model)
+            fetch_bundle(model)
 
     @property
     def runs(self) -> list[tuple[str, str]]:
@@ -41,7 +42,7 @@ class Plan:
 
     @property
     def bundles(self) -> list[Bundle]:
-        return [open_bundle(model) for model in self.models]
+        return [fetch_bundle(model) for model in self.models]
 
     @property
     def comparable(self) -> bool:

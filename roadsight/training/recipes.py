@@ -5,7 +5,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 
-from roadsight_core.bundle import open_bundle
+from roadsight_core.bundle import find_bundle, shipped_models
 from roadsight_core.errors import RoadsightError
 from roadsight_core.paths import shipped
 from roadsight_core.settings import check, read_yaml
@@ -14,7 +14,7 @@ from roadsight_core.training.recipe import Recipe
 
 def load_recipe(what: str, parent: str | None, data: Path | None, changes: list[str]) -> Recipe:
     """`what` is a shipped recipe, a recipe file, or a labelled folder to fine-tune `parent` on."""
-    known = {path.stem: path for path in (shipped('config') / 'recipes').glob('*.yaml')}
+    known = _shipped_recipes()
     path = known.get(what, Path(what).expanduser())
     if path.is_dir():
         settings, home = _fine_tuning(path, parent, known), Path()
@@ -39,10 +39,22 @@ def load_recipe(what: str, parent: str | None, data: Path | None, changes: list[
     )
 
 
+def parent_recipe(recipe: Recipe, data: Path | None) -> Recipe | None:
+    """Return the shipped recipe that `parent` names, unless a model has that name."""
+    name = recipe.parent or ''
+    if name not in _shipped_recipes() or name in shipped_models() or Path(name).exists():
+        return None
+    return load_recipe(name, None, data, [])
+
+
+def _shipped_recipes() -> dict[str, Path]:
+    return {path.stem: path for path in (shipped('config') / 'recipes').glob('*.yaml')}
+
+
 def _fine_tuning(folder: Path, parent: str | None, known: dict[str, Path]) -> dict[str, Any]:
     if parent is None:
         raise RoadsightError(f'To train on {folder}, name a model to start from: --from road-fast.')
-    card, source = open_bundle(parent).card, {'path': str(folder)}
+    card, source = find_bundle(parent).card, {'path': str(folder)}
     return read_yaml(known[f'fine-tune-{card.task}']) | {
         'description': f'{Path(parent).name}, fine-tuned on {folder.resolve().name}.',
         'input_size': card.input_size,

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from roadsight_core.errors import RoadsightError
+from roadsight_core.graph.compact import widen
 from roadsight_core.images import Array
 
 FP32, FP16 = TensorProto.FLOAT, TensorProto.FLOAT16
@@ -32,6 +33,7 @@ def parse_graph(data: bytes, source: object = 'The graph') -> onnx.ModelProto:
         model = onnx.ModelProto()
     if not model.graph.node:
         raise RoadsightError(f'{source} is damaged or not ONNX. Copy or export the model again.')
+    widen(model)
     return model
 
 

@@ -36,13 +36,15 @@ def require_offered(bundle: Bundle, precision: str) -> None:
 
 def graph_in(reference: Reference, precision: str) -> bytes:
     """Return ONNX bytes. FP16 is derived anew each time, and always comes out the same."""
-    if precision != 'fp16':
+    if precision == 'int8':
         return reference.stored_graph(precision)
     if not find_spec('onnx'):
-        raise RoadsightError('FP16 needs the package onnx. Run `pip install onnx`.')
+        raise RoadsightError('This back end or precision needs onnx. Run `pip install onnx`.')
     # Imported here to keep onnx off the start of a run on the CPU.
     from roadsight_core.graph.fp16 import to_fp16
     from roadsight_core.graph.index import GraphIndex, parse_graph
 
-    half = to_fp16(GraphIndex(parse_graph(reference.stored_graph('fp32'))), reference.large)
-    return half.SerializeToString(deterministic=True)
+    model = parse_graph(reference.stored_graph('fp32'))
+    if precision == 'fp16':
+        model = to_fp16(GraphIndex(model), reference.large)
+    return model.SerializeToString(deterministic=True)

@@ -31,12 +31,11 @@ def normalise(image: Tensor) -> Tensor:
     return (image.float().permute(0, 3, 1, 2) - mean) * (1 / deviation)
 
 
-def create_trunk(name: str, pretrained: bool, **options: Any) -> Any:
-    """Return a timm network without its classifier."""
+def create_network(name: str, pretrained: bool, **options: Any) -> Any:
     if not timm.is_model(name.split('.')[0]):
         raise RoadsightError(f"timm has no backbone '{name}'. Try {FAST_BACKBONE}.")
     try:
-        return timm.create_model(name, pretrained=pretrained, features_only=True, **options)
+        return timm.create_model(name, pretrained=pretrained, **options)
     except OSError as error:
         raise RoadsightError(
             f"Cannot download the backbone '{name}' from huggingface.co. "
@@ -49,7 +48,7 @@ class Backbone(nn.Module):
 
     def __init__(self, name: str, strides: Sequence[int], pretrained: bool = False) -> None:
         super().__init__()
-        self.net = create_trunk(name, pretrained)
+        self.net = create_network(name, pretrained, features_only=True)
         reductions = self.net.feature_info.reduction()
         if not set(strides) <= set(reductions):
             raise RoadsightError(f"'{name}' has maps at strides {reductions}, not {list(strides)}.")
@@ -97,10 +96,23 @@ def upsample(maps: Tensor, size: Sequence[int]) -> Tensor:
     return functional.interpolate(maps, tuple(size), mode='bilinear', align_corners=False)
 
 
+class Residual(nn.Module):
+    """A further layer that starts as no change, so that it can join a trained network."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.convolve = nn.Conv2d(width, width, 3, padding=1, bias=False)
+        self.norm = nn.BatchNorm2d(width)
+        nn.init.zeros_(self.norm.weight)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return (maps + self.norm(self.convolve(maps))).relu_()
+
+
 class Pyramid(nn.Module):
     """Passes context from coarse maps down to fine ones. Maps go in and out finest first."""
 
-    def __init__(self, channels: Sequence[int], widths: Sequence[int]) -> None:
+    def __init__(self, channels: Sequence[int], widths: Sequence[int], depth: int = 0) -> None:
         super().__init__()
         self.lateral = nn.ModuleList(
             conv_block(inputs, width, 1) for inputs, width in zip(channels, widths, strict=True)
@@ -108,7 +120,10 @@ class Pyramid(nn.Module):
         self.narrow = nn.ModuleList(
             nn.Conv2d(coarse, fine, 1, bias=False) for fine, coarse in pairwise(widths)
         )
-        self.mix = nn.ModuleList(conv_block(width, width) for width in widths)
+        self.mix = nn.ModuleList(
+            nn.Sequential(*conv_block(width, width), *(Residual(width) for _ in range(depth)))
+            for width in widths
+        )
 
     def forward(self, maps: list[Tensor]) -> list[Tensor]:
         merged = [self.mix[-1](self.lateral[-1](maps[-1]))]

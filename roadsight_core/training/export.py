@@ -8,10 +8,12 @@ from typing import Any
 
 import onnx
 import torch
+from safetensors.numpy import load_file
 from torch import nn
 
 from roadsight_core.bundle import CARD_FILE, IMAGE_INPUT, Bundle, Card
 from roadsight_core.files import atomic, refuse_occupied
+from roadsight_core.graph.compact import compact
 from roadsight_core.graph.reference import write_reference
 from roadsight_core.graph.rules import check_graph
 from roadsight_core.images import Array, resize
@@ -72,7 +74,9 @@ def write_model(
         partial.mkdir()
         bundle = Bundle(partial, card)
         save_weights(network, bundle.weights_path, halve)
-        onnx.save(export_graph(graph, card), bundle.graph_path)
+        model = export_graph(graph, card)
+        compact(model, load_file(bundle.weights_path))
+        onnx.save(model, bundle.graph_path)
         rendered = [resize(Drive(seed)[0].rgb, card.input_size) for seed in (1, 2)]
         write_reference(bundle, rendered, real_frames)
         if measure:

@@ -1,6 +1,6 @@
 """Training pictures, checked once and then kept in memory while they fit."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, Generic, TypeVar
 
@@ -14,9 +14,17 @@ from roadsight_core.render import RenderedFrame, training_frame
 RENDERER = Origin("roadsight's rendered roads", terms='Apache-2.0')
 # Training draws seeds from here up, so that the demo's and the tests' drives stay unseen.
 _FIRST_SEED = 1_000_000
+_RENDERED_FRAMES = 2000
 _CACHE_BYTES = 1 << 30  # for each data set
 
+Item = TypeVar('Item')
 Truth = TypeVar('Truth')
+
+
+def evenly(items: Sequence[Item], count: int | None) -> Sequence[Item]:
+    if count is None or count >= len(items):
+        return items
+    return [items[index * len(items) // count] for index in range(count)]
 
 
 class Pictures(Generic[Truth]):
@@ -43,13 +51,15 @@ class Pictures(Generic[Truth]):
 class RenderedPictures(Generic[Truth]):
     """A pool of rendered frames. Each is kept, as it costs more to render than to learn from."""
 
-    def __init__(self, count: int, size: Size, truth: Callable[[RenderedFrame], Truth]) -> None:
+    def __init__(
+        self, count: int | None, size: Size, truth: Callable[[RenderedFrame], Truth]
+    ) -> None:
         @cache
         def render(index: int) -> tuple[Array, Truth]:
             frame = training_frame(_FIRST_SEED + index, size)
             return frame.rgb, truth(frame)
 
-        self._count, self._render = count, render
+        self._count, self._render = count or _RENDERED_FRAMES, render
 
     def __len__(self) -> int:
         return self._count

@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
 from roadsight_core.bundle import Precision
+from roadsight_core.datasets import Origin
 from roadsight_core.images import Size
 from roadsight_core.settings import Settings, check
 
@@ -35,10 +36,13 @@ class Source(Settings):
     split: str | None = None
     weight: PositiveFloat = 1.0  # its share of the training pictures
     from_step: NonNegativeInt = 0  # it joins the training at this step
-    frames: PositiveInt = 2000  # rendered: how many different ones
+    frames: PositiveInt | None = None  # use so many, evenly spread; rendered: 2,000 if not given
+    teacher: str | None = None  # a model that labels `path`: images, videos or bags; * matches
+    origin: Origin | None = None  # of a teacher's footage, for the card
     zoom: tuple[PositiveFloat, PositiveFloat] = (1.0, 1.0)  # scenes: on top of the input size
     augment: dict[str, Any] = Field(default_factory=dict)  # overrides the recipe's
     without_lines: bool = False  # lines: take the pictures as showing none
+    empty_share: float = Field(0, ge=0, le=1)  # lines: extra draws of its pictures that show none
 
     def resolved(self, root: Path) -> 'Source':
         if self.path == RENDERED:
@@ -49,7 +53,7 @@ class Source(Settings):
 
 
 class Optimiser(Settings):
-    kind: Literal['adamw', 'adam', 'sgd'] = 'adamw'
+    kind: Literal['adamw', 'adam', 'sgd', 'muon'] = 'adamw'
     rate: PositiveFloat = 2e-3
     backbone_factor: PositiveFloat = 0.5  # the pretrained layers learn more slowly
     classifier_factor: PositiveFloat = 1.0  # scenes: the last layer, which must grow large
@@ -66,7 +70,7 @@ class Recipe(Settings):
     description: str = ''
     weak_spots: list[str] = Field(default_factory=list)
     precisions: tuple[Precision, ...] = ('fp32', 'fp16', 'int8')
-    parent: str | None = None  # a model to start from, in place of the backbone's own weights
+    parent: str | None = None  # a model to start from, or a shipped recipe to train first
     pretrained: bool = True
     input_size: tuple[PositiveInt, PositiveInt]
     network: dict[str, Any] = Field(default_factory=dict)
@@ -80,6 +84,9 @@ class Recipe(Settings):
     batch_size: int = Field(8, ge=1)  # for each process
     optimiser: Optimiser = Optimiser()
     freeze: list[str] = Field(default_factory=list)  # modules that keep their starting weights
+    # Run a transformer once on each picture, and warp its tokens with the picture. False runs it
+    # on every sample, which only a GPU can afford.
+    keep_tokens: bool = True
     seed: NonNegativeInt = 0
     validate_every: PositiveInt = 1000
 

@@ -1,7 +1,6 @@
 """The training loop, on Accelerate: one or many processes, resumable at any saved step."""
 
 import ctypes
-import math
 import time
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,8 @@ from torch.utils.tensorboard import SummaryWriter
 from roadsight_core.errors import RoadsightError
 from roadsight_core.files import atomic
 from roadsight_core.images import Array
-from roadsight_core.training.recipe import Optimiser, Recipe
+from roadsight_core.training.optimisers import create_optimiser, rate_factor
+from roadsight_core.training.recipe import Recipe
 from roadsight_core.training.task import Task
 
 CHECKPOINT_FILE = 'checkpoint.pt'
@@ -48,17 +48,6 @@ class Samples(Dataset):
         return self.task.sample(int(rng.choice(len(weights), p=weights / weights.sum())), rng)
 
 
-def rate_factor(settings: Optimiser, step: int, steps: int) -> float:
-    """Return the share of the full learning rate at a step."""
-    done, floor = step / steps, settings.final_rate / settings.rate
-    factor = {
-        'cosine': (1 + math.cos(math.pi * done)) / 2,
-        'poly': (1 - done) ** 0.9,
-        'halve': 0.5 ** sum(done >= share for share in settings.halve_at),
-    }[settings.schedule]
-    return min((step + 1) / (settings.warmup_steps + 1), 1) * (floor + (1 - floor) * factor)
-
-
 class Trainer:
     """Fits a task, keeping its checkpoint and TensorBoard curves in `folder`."""
 
@@ -75,7 +64,7 @@ class Trainer:
             module.requires_grad_(False)
         task.objective.to(memory_format=torch.channels_last)
         self.objective, self.optimiser = self.accelerator.prepare(
-            task.objective, _optimiser(task.objective, self.recipe.optimiser)
+            task.objective, create_optimiser(task.objective, self.recipe.optimiser)
         )
         self.step = self._resume()
 
@@ -183,24 +172,6 @@ def _submodule(network: nn.Module, name: str) -> nn.Module:
         return network.get_submodule(name)
     except AttributeError as error:
         raise RoadsightError(f"freeze: the network has no module '{name}' ({error}).") from error
-
-
-def _optimiser(objective: nn.Module, settings: Optimiser) -> torch.optim.Optimizer:
-    groups: dict[tuple[float, float], list[nn.Parameter]] = {}
-    for name, parameter in objective.named_parameters():
-        if parameter.requires_grad:
-            rate = settings.rate * (settings.backbone_factor if 'backbone' in name else 1)
-            rate *= settings.classifier_factor if 'classifier' in name else 1
-            decays = parameter.ndim > 1 or settings.kind != 'adamw'
-            groups.setdefault((rate, settings.weight_decay * decays), []).append(parameter)
-    listed = [
-        {'params': parameters, 'full_rate': rate, 'weight_decay': decay}
-        for (rate, decay), parameters in groups.items()
-    ]
-    if settings.kind == 'sgd':
-        return torch.optim.SGD(listed, settings.rate, momentum=0.9)
-    kind = torch.optim.AdamW if settings.kind == 'adamw' else torch.optim.Adam
-    return kind(listed, settings.rate, foreach=True)
 
 
 def _keep_freed_memory() -> None:

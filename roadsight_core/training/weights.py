@@ -48,7 +48,8 @@ def inherit_weights(network: nn.Module, parent: Bundle) -> None:
         for key, value in read_weights(parent).items()
         if key in own and own[key].shape == value.shape
     }
-    if len(fitting) < len(own) / 2:
+    learnt = {key for key in own if '.transformer.' not in key}
+    if len(learnt & set(fitting)) < len(learnt) / 2:
         raise RoadsightError(
             f'{parent.name} is another network than the recipe describes. Drop `parent`, '
             'or keep its backbone and widths.'

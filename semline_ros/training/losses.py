@@ -87,7 +87,7 @@ class LineObjective(nn.Module):
         self.mask = nn.Conv2d(network.trunk.channels[0], 1, 1) if settings.mask else None
 
     def forward(self, batch: dict[str, Tensor], progress: float) -> dict[str, Tensor]:
-        maps = self.network.trunk(batch['image'])
+        maps = self.network.trunk(batch['image'], batch.get('tokens'))
         # Geometry needs more digits than mixed precision has.
         with torch.autocast(batch['image'].device.type, enabled=False):
             line_maps, harmony_maps = ([tap.float() for tap in taps] for taps in maps)

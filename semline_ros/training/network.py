@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from roadsight_core.images import Size
 from roadsight_core.training.backbones import Backbone, Pyramid, conv_block, normalise
+from roadsight_core.training.transformer import Guide
 from semline_ros.geometry import CENTRE, Grid
 from semline_ros.training.curves import CurveHead
 from semline_ros.training.selection import Selector
@@ -23,13 +24,18 @@ def take(table: Tensor, index: Tensor) -> Tensor:
 class Trunk(nn.Module):
     """From BxHxWx3 uint8 pixels to the maps that S-Net and H-Net read."""
 
-    def __init__(self, settings: LineSettings, pretrained: bool) -> None:
+    def __init__(
+        self, settings: LineSettings, pretrained: bool, pretrained_guide: bool = False
+    ) -> None:
         super().__init__()
-        self.shared = settings.shared
+        self.shared, self.guide = settings.shared, None
         if self.shared:
             strides = (8, 16, 32)[: len(settings.widths)]
             self.backbone = Backbone(settings.backbone, strides, pretrained)
             coarse = self.backbone.channels[-1]
+            if settings.transformer:
+                channels = self.backbone.channels[1]
+                self.guide = Guide(settings.transformer, channels, pretrained_guide)
             self.context = nn.ModuleList(
                 nn.Sequential(conv_block(coarse, 48, 1), conv_block(48, coarse, 3, dilation))
                 for dilation in settings.context
@@ -41,11 +47,15 @@ class Trunk(nn.Module):
             self.harmony_backbone = Backbone(settings.backbone, (8, 16), pretrained)
             self.channels = (self.backbone.channels[0], self.harmony_backbone.channels[0])
 
-    def forward(self, image: Tensor) -> tuple[list[Tensor], list[Tensor]]:
+    def forward(
+        self, image: Tensor, tokens: Tensor | None = None
+    ) -> tuple[list[Tensor], list[Tensor]]:
         pixels = normalise(image)
         maps = self.backbone(pixels)
         if not self.shared:
             return maps, self.harmony_backbone(pixels)
+        if self.guide:
+            maps[1] = self.guide(maps[1], pixels, tokens)
         for layer in self.context:
             maps[-1] = maps[-1] + layer(maps[-1])
         fine, coarse = self.pyramid(maps)[:2]
@@ -195,10 +205,16 @@ class HNet(nn.Module):
 class LineNetwork(nn.Module):
     """All the learnt parts of a line model."""
 
-    def __init__(self, settings: LineSettings, input_size: Size, pretrained: bool = False) -> None:
+    def __init__(
+        self,
+        settings: LineSettings,
+        input_size: Size,
+        pretrained: bool = False,
+        pretrained_guide: bool = False,
+    ) -> None:
         super().__init__()
         self.settings = settings
-        self.trunk = Trunk(settings, pretrained)
+        self.trunk = Trunk(settings, pretrained, pretrained_guide)
         with torch.no_grad():
             blank = torch.zeros(1, input_size[1], input_size[0], 3, dtype=torch.uint8)
             sizes = [[(m.shape[3], m.shape[2]) for m in maps] for maps in self.trunk.eval()(blank)]

@@ -17,6 +17,7 @@ class LineSettings(Settings):
     # True: S-Net and H-Net share one backbone and pyramid, and H-Net sees S-Net's line features.
     # False: the paper's two backbones, with its hard-edged masks.
     shared: bool = True
+    transformer: str | None = None  # a DINOv2 that guides a shared backbone
     widths: tuple[PositiveInt, ...] = (32, 64, 96)  # of the pyramid, from stride 8 up
     context: tuple[PositiveInt, ...] = ()  # dilations of extra layers on the coarsest map
     squeezed: PositiveInt = 32  # channels that are pooled along each candidate

@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import product
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -39,25 +40,32 @@ _SEARCHED = {'kappa': (0.1, 0.15, 0.2, 0.3, 0.4, 0.5), 'min_score': (0.2, 0.3, 0
 class LineTask(Task):
     network: LineNetwork
 
-    def __init__(self, recipe: Recipe) -> None:
-        super().__init__(recipe)
+    def __init__(self, recipe: Recipe, store: Path) -> None:
+        super().__init__(recipe, store)
         settings = check(LineSettings, self.network_settings, 'network')
         self.lanes = settings.curve_points > 0
         self.loss = check(LossSettings, recipe.loss, 'loss')
         self.choose_thresholds({'kappa': 0.3, 'min_score': 0.3})
         self.pictures = [self._open(source) for source in recipe.train]
+        self.empty = [
+            [n for n in range(len(pictures)) if source.empty_share and not len(pictures[n][1])]
+            for source, pictures in zip(recipe.train, self.pictures, strict=True)
+        ]
         self.validation = [
             Pictures(self.open(self._dataset, source, 'val'), LineSample.read)
             for source in recipe.validation
         ]
-        self.network = LineNetwork(settings, recipe.input_size, self.pretrained)
+        self.network = LineNetwork(
+            settings, recipe.input_size, self.pretrained, self.downloads_transformer()
+        )
         self.inherit()
+        self.keep_tokens(self.network.trunk.guide)
         self.objective = LineObjective(self.network, self.loss)
 
     def sample(self, source: int, rng: np.random.Generator) -> dict[str, Array]:
         pictures, limits = self.pictures[source], self.augmentations[source]
         size = self.recipe.input_size
-        rgb, lines = pictures[int(rng.integers(len(pictures)))]
+        rgb, lines = pictures[self._draw(source, rng)]
         if self.recipe.train[source].without_lines and rng.random() < _NOISE_SHARE:
             rgb = _noise(rng, size)
         own = np.array(size_of(rgb))
@@ -69,7 +77,14 @@ class LineTask(Task):
         image = cv2.warpAffine(rgb, warp, size, borderMode=border, borderValue=fill.tolist())
         moved = [line @ warp[:, :2].T + warp[:, 2] for line in lines]
         targets = self._targets(moved, Box(0, 0, *size))
-        return {IMAGE_INPUT: change_light(image, rng, limits), **targets}
+        tokens = self.warped_tokens(source, rgb, warp, size)
+        return {IMAGE_INPUT: change_light(image, rng, limits), **targets, **tokens}
+
+    def _draw(self, source: int, rng: np.random.Generator) -> int:
+        empty = self.empty[source]
+        if empty and rng.random() < self.recipe.train[source].empty_share:
+            return int(rng.choice(empty))
+        return int(rng.integers(len(self.pictures[source])))
 
     def graph(self) -> LineGraph:
         return LineGraph(self.network)
@@ -140,7 +155,9 @@ class LineTask(Task):
     def _dataset(self, path: str, split: str) -> LineDataset:
         return open_line_dataset(path, split, self.loss.straight_lanes)
 
-    def _open(self, source: Source) -> Pictures | RenderedPictures:
+    def _open(self, source: Source) -> Pictures | RenderedPictures | list:
+        if source.teacher:
+            return [(rgb, [line.polyline for line in lines]) for rgb, lines in self.taught(source)]
         if source.path == RENDERED:
             self.origins.append(RENDERER)
             size = self.recipe.input_size

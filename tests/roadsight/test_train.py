@@ -17,14 +17,16 @@ import roadsight
 from hssn_ros.training.losses import LossSettings as SceneLoss
 from hssn_ros.training.network import SceneSettings
 from hssn_ros.training.task import SceneTask
-from roadsight.training.recipes import load_recipe
+from roadsight.training.recipes import load_recipe, parent_recipe
 from roadsight.training.run import run_folder, train
 from roadsight_core.bundle import open_bundle
 from roadsight_core.errors import RoadsightError
 from roadsight_core.paths import shipped
 from roadsight_core.render import Drive
 from roadsight_core.settings import read_yaml
-from roadsight_core.training.trainer import CHECKPOINT_FILE, Trainer, rate_factor
+from roadsight_core.training.optimisers import rate_factor
+from roadsight_core.training.trainer import CHECKPOINT_FILE, Trainer
+from roadsight_core.training.weights import read_weights
 from semline_ros.training.settings import LineSettings, LossSettings
 
 TREE = """
@@ -103,20 +105,22 @@ def test_a_model_folder_is_never_overwritten(folder, trained):
         train(recipe(folder, 1), trained.folder)
 
 
-def test_validation_frames_are_not_trained_on(folder):
-    task = SceneTask(recipe(folder, 1))
+def test_validation_frames_are_not_trained_on(folder, tmp_path):
+    task = SceneTask(recipe(folder, 1), tmp_path)
     assert len(task.pictures[0]) == 9
     assert [sample.name for sample in task.validation[0]] == ['9']
 
 
-def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, tmp_path):
+@pytest.mark.parametrize('optimiser', ['adamw', 'muon'])
+def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, tmp_path, optimiser):
     def trainer(name, *more):
         torch.manual_seed(0)
         # With a constant rate and beta, the first half of a run is a run of half the length.
         constant = ['optimiser.schedule=halve', 'loss.beta_schedule=constant']
-        settings = [*changes(folder, 4), *constant, *more]
+        settings = [*changes(folder, 4), *constant, f'optimiser.kind={optimiser}', *more]
         return Trainer(
-            SceneTask(load_recipe(str(folder), 'road-fast', None, settings)), tmp_path / name
+            SceneTask(load_recipe(str(folder), 'road-fast', None, settings), tmp_path),
+            tmp_path / name,
         )
 
     unbroken = trainer('unbroken')
@@ -132,9 +136,9 @@ def test_a_resumed_run_ends_where_an_unbroken_one_does(folder, tmp_path):
         trainer('broken', 'seed=1')
 
 
-def test_a_crop_that_would_spoil_the_model_is_refused(folder):
+def test_a_crop_that_would_spoil_the_model_is_refused(folder, tmp_path):
     with pytest.raises(RoadsightError, match='160 or more'):
-        SceneTask(load_recipe(str(folder), 'road-fast', None, ['crop=[128, 224]']))
+        SceneTask(load_recipe(str(folder), 'road-fast', None, ['crop=[128, 224]']), tmp_path)
 
 
 def test_a_bad_file_is_named_before_training(folder, tmp_path):
@@ -173,6 +177,19 @@ def test_shipped_recipes_are_valid(path, tmp_path):
     network, loss = (SceneSettings, SceneLoss) if task == 'scenes' else (LineSettings, LossSettings)
     network(**recipe.network), loss(**recipe.loss), *map(recipe.augmentation, recipe.train)
     assert recipe.task == task
+
+
+def test_a_first_stage_is_trained_unless_a_model_takes_its_place(tmp_path):
+    first = parent_recipe(load_recipe('road-fast', None, tmp_path, []), tmp_path)
+    assert first == load_recipe('road-base', None, tmp_path, [])
+    assert parent_recipe(load_recipe('road-fast', 'road-fast', tmp_path, []), tmp_path) is None
+
+
+@pytest.mark.slow
+def test_a_model_starts_from_its_first_stage(folder, tmp_path):
+    second = recipe(folder, 0).model_copy(update={'parent': 'a-recipe'})
+    weights = read_weights(train(second, tmp_path / 'mine', first=recipe(folder, 2)))
+    torch.testing.assert_close(weights, read_weights(open_bundle(tmp_path / 'mine.run/parent')))
 
 
 def test_the_papers_rate_halves_four_times():

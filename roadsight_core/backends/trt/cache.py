@@ -17,6 +17,7 @@ from roadsight_core.backends.base import BackendOptions, TransientError, log
 from roadsight_core.errors import RoadsightError
 from roadsight_core.files import PARTIAL_PREFIX, atomic
 from roadsight_core.graph.verify import digest
+from roadsight_core.paths import cache_folder
 
 CACHE_FORMAT = 1
 DOUBTFUL_FAILURE_S = 3600  # how long a crash or a timeout, which may have been bad luck, counts
@@ -24,10 +25,7 @@ POLL_S = 0.05
 
 
 def engine_folder(options: BackendOptions) -> Path:
-    user = Path(os.environ.get('XDG_CACHE_HOME') or '~/.cache') / 'roadsight'
-    root = options.engine_cache or os.environ.get('ROADSIGHT_CACHE') or user
-    # os.path, since Path.expanduser raises for a user without a home, as in many containers.
-    return Path(os.path.expanduser(root)).absolute() / 'engines'  # noqa: PTH111
+    return cache_folder(options.engine_cache) / 'engines'
 
 
 def is_private(folder: Path) -> bool:
