@@ -31,7 +31,9 @@ class Muon(torch.optim.AdamW):
     def _move(self, weight: Tensor, rate: float, decay: float) -> None:
         if weight.grad is None:
             return
-        momentum = self.state[weight].setdefault('momentum', torch.zeros_like(weight))
+        if not self.state[weight]:  # AdamW loads no state that lacks a step
+            self.state[weight] = {'step': torch.zeros(()), 'momentum': torch.zeros_like(weight)}
+        momentum = self.state[weight]['momentum']
         momentum.lerp_(weight.grad, 1 - _MOMENTUM)
         matrix = weight.grad.lerp(momentum, _MOMENTUM).flatten(1)
         update = zeropower_via_newtonschulz(matrix, 5, _NEWTON_SCHULZ, dtype=torch.float32)
