@@ -19,8 +19,8 @@ validation:
   - {path: culane/val}
   - {path: tusimple/val}
 augment: {scale: [0.85, 1.3], aspect: [0.8, 1.35], roll: 22, shift: [0.12, 0.14], color: 1.0}
-steps: 2000
+steps: 1600
 batch_size: 8
 optimiser: {kind: muon, rate: 0.002, weight_decay: 0.05, schedule: poly}
 freeze: [trunk.backbone]
-validate_every: 500
+validate_every: 800

@@ -3,7 +3,8 @@ description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories
 weak_spots:
   - Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.
   - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
-  - It saw no night, snow or tunnel but rendered ones. Cones, barrels and the bonnet have no class.
+  - It saw no snow, and no night but rendered ones. A tunnel's roof may pass for vegetation.
+  - Cones, barrels and the bonnet have no class.
 parent: road-base
 input_size: [640, 480]
 network:

@@ -3,7 +3,7 @@ description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories
 weak_spots:
   - Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.
   - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
-  - It saw no night, snow or tunnel but rendered ones. Cones, barrels and the bonnet have no class.
+  - It saw no snow, and night only in model-labelled frames. Cones, barrels and the bonnet have no class.
 parent: road-base
 input_size: [512, 384]
 network:
@@ -20,6 +20,16 @@ train:
   - {path: camvid, split: train, weight: 0.68, augment: {scale: [0.8, 1.45], aspect: [0.85, 1.18], roll: 10, color: 0.7}}
   - {path: idd, split: train, weight: 0.06, zoom: [0.8, 0.8], augment: {blur: 0}}
   - {path: rendered, weight: 0.02, frames: 500}
+  - path: footage/roadwork/*.mp4
+    origin: {name: ROADWork, credit: "Ghosh et al., Carnegie Mellon University", terms: ODC-By 1.0}
+    <<: &taught {teacher: road-accurate, from_step: 4500, zoom: [1.1, 0.9]}
+    frames: 176
+    weight: 0.09
+  - path: footage/curvelanes
+    origin: {name: CurveLanes, credit: Huawei, terms: non-commercial use only, non_commercial: true}
+    <<: *taught
+    frames: 125
+    weight: 0.06
 validation:
   - {path: camvid, split: val}
   - {path: cityscapes, split: val, frames: 100}

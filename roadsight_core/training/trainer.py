@@ -106,8 +106,7 @@ class Trainer:
         self.objective.train()
         for module in self.frozen:
             module.eval()
-        for group in self.optimiser.param_groups:
-            group['lr'] = group['full_rate'] * rate_factor(settings, self.step, steps)
+        self._set_pace(rate_factor(settings, self.step, steps))
         batch = {key: value.to(self.accelerator.device) for key, value in batch.items()}
         losses = self.objective(batch, self.step / steps)
         total = torch.stack(list(losses.values())).sum()
@@ -122,6 +121,15 @@ class Trainer:
         self.optimiser.zero_grad()
         self.step += 1
         return {name: loss.item() for name, loss in losses.items()}
+
+    def _set_pace(self, factor: float) -> None:
+        for group in self.optimiser.param_groups:
+            group['lr'] = group['full_rate'] * factor
+        # As the weights settle, norms average over more batches: ten small ones are too noisy.
+        window = np.clip(self.recipe.steps / 50, 10, 200)
+        for module in self.objective.modules():
+            if isinstance(module, nn.BatchNorm1d | nn.BatchNorm2d):
+                module.momentum = max(0.1 * factor, float(1 / window))
 
     def _report(self, curves: SummaryWriter, losses: dict[str, float]) -> None:
         if self.step % _LOG_STEPS == 0:

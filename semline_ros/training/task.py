@@ -135,7 +135,8 @@ class LineTask(Task):
                 keep, _ = graph.decide(harmony[None], *torch.tensor(thresholds))
                 lines = model.decode(outputs | {'keep': keep[0].numpy()}, view)
                 metrics.add('', [line.polyline for line in lines], truth, view.size)
-            return next(iter(metrics.scores().values()))
+            figures = metrics.scores()
+            return figures['lane F1'] if self.lanes else (figures['HIoU'] + figures['AUC_F']) / 2
 
         choices = _SEARCHED | {key: (value,) for key, value in self.recipe.thresholds.items()}
         scores = {values: headline(values) for values in product(*choices.values())}
