@@ -28,7 +28,7 @@ class LineMetrics(Tally):
     def __init__(self, lanes: bool = False) -> None:
         self.lanes = lanes
         super().__init__(
-            resampled=4,
+            resampled=6,
             hiou=(1,),
             lines=(2,),  # predicted, true
             auc=AUC_THRESHOLDS.shape,
@@ -47,12 +47,15 @@ class LineMetrics(Tally):
         hiou = round(HIOU_UNIT * harmony_iou(ours, theirs))
         self.counts['hiou'] += hiou
         self.counts['lines'] += len(ours), len(theirs)
-        self.counts['auc'] += (_greedy(line_iou(ours, theirs))[:, None] > AUC_THRESHOLDS).sum(0)
+        curve = (_greedy(line_iou(ours, theirs))[:, None] > AUC_THRESHOLDS).sum(0)
+        self.counts['auc'] += curve
         self.counts['ea'] += _ea_hits(ea_score(ours, np.trunc(theirs)))
         hits = lane_hits(predicted, truth, size) if self.lanes else 0
         self.counts['lane_hits'] += hits
         total = len(ours) + len(theirs)
-        self._count_frame(name, np.array([hiou, HIOU_UNIT, 2 * hits, total]))
+        # F is twice the hits over all lines, so the area under it is a ratio of sums as well.
+        area = (curve[1:] + curve[:-1]).sum(), total * (len(curve) - 1)
+        self._count_frame(name, np.array([hiou, HIOU_UNIT, 2 * hits, total, *area]))
         return 100 * (float(ratio(2 * hits, total, 1.0)) if self.lanes else hiou / HIOU_UNIT)
 
     def scores(self) -> dict[str, float]:
@@ -72,7 +75,7 @@ class LineMetrics(Tally):
 
     def resampled(self) -> dict[str, Array]:
         """Return the headline figures in every bootstrap resample, for `tally.interval`."""
-        parts = {'lane F1': slice(2, 4)} if self.lanes else {}
+        parts = {'lane F1': slice(2, 4)} if self.lanes else {'AUC_F': slice(4, 6)}
         return {
             name: self._resample(part, lambda row: 100 * row[0] / row[1])
             for name, part in {**parts, 'HIoU': slice(0, 2)}.items()

@@ -14,8 +14,8 @@ train:
 validation:
   - {path: sel, split: val}
 augment: {scale: [0.95, 1.3], aspect: [0.85, 1.18], roll: 20, shift: [0.08, 0.12], color: 0.8}
-steps: 2400
+steps: 1200
 batch_size: 16
 optimiser: {kind: muon, rate: 0.003, weight_decay: 0.05, schedule: poly}
 freeze: [trunk.backbone]
-validate_every: 600
+validate_every: 300

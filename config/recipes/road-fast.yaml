@@ -5,7 +5,7 @@ weak_spots:
   - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
   - It saw no snow, and night only in model-labelled frames. Cones, barrels and the bonnet have no class.
 parent: road-base
-input_size: [512, 384]
+input_size: [576, 416]  # the zooms below train at 512x384, which is quicker
 network:
   depth: 1
 loss:
@@ -16,13 +16,13 @@ loss:
   label_stride: 4
   triplets: 50
 train:
-  - {path: cityscapes, split: train, weight: 0.24, zoom: [0.85, 0.7], augment: {blur: 0}}
-  - {path: camvid, split: train, weight: 0.68, augment: {scale: [0.8, 1.45], aspect: [0.85, 1.18], roll: 10, color: 0.7}}
-  - {path: idd, split: train, weight: 0.06, zoom: [0.8, 0.8], augment: {blur: 0}}
-  - {path: rendered, weight: 0.02, frames: 500}
+  - {path: cityscapes, split: train, weight: 0.24, zoom: [0.756, 0.646], augment: {blur: 0}}
+  - {path: camvid, split: train, weight: 0.68, zoom: [0.889, 0.923], augment: {scale: [0.8, 1.45], aspect: [0.85, 1.18], roll: 10, color: 0.7}}
+  - {path: idd, split: train, weight: 0.06, zoom: [0.711, 0.738], augment: {blur: 0}}
+  - {path: rendered, weight: 0.02, frames: 500, zoom: [0.889, 0.923]}
   - path: footage/roadwork/*.mp4
     origin: {name: ROADWork, credit: "Ghosh et al., Carnegie Mellon University", terms: ODC-By 1.0}
-    <<: &taught {teacher: road-accurate, from_step: 4500, zoom: [1.1, 0.9]}
+    <<: &taught {teacher: road-accurate, from_step: 4500, zoom: [0.978, 0.831]}
     frames: 176
     weight: 0.09
   - path: footage/curvelanes

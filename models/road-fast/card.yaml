@@ -2,22 +2,22 @@ format_version: 1
 task: scenes
 description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories.
 licence: 'Cityscapes at 256x256: non-commercial use only; CamVid: CC BY-NC-ND 4.0, non-commercial use
-  only; IDD-Lite: research use only'
+  only; IDD-Lite: research use only; CurveLanes, model-labelled by road-accurate: non-commercial use only'
 training_data: ['Cityscapes at 256x256 (Cordts et al., 2016; Daimler, MPI Informatics and TU Darmstadt):
     non-commercial use only', 'CamVid (Brostow, Fauqueur and Cipolla, 2009; reduced to 11 classes by the
     SegNet authors): CC BY-NC-ND 4.0, non-commercial use only', 'IDD-Lite (Varma et al., 2019; IIIT Hyderabad
-    and Intel): research use only', "roadsight's rendered roads: Apache-2.0"]
+    and Intel): research use only', "roadsight's rendered roads: Apache-2.0", 'ROADWork, model-labelled
+    by road-accurate (Ghosh et al., Carnegie Mellon University): ODC-By 1.0', 'CurveLanes, model-labelled
+    by road-accurate (Huawei): non-commercial use only']
 scores:
-  camvid test: {class mIoU: 63.03, category mIoU: 73.1, calibration error: 1.15, pedestrian recall: 
-      77.16, cyclist recall: 71.45, sidewalk taken for road: 3.46}
-  camvid val: {class mIoU: 68.31, category mIoU: 73.63}
-  cityscapes val: {class mIoU: 44.88, category mIoU: 80.84}
+  camvid val: {class mIoU: 73.11, category mIoU: 77.94}
+  cityscapes val: {class mIoU: 46.14, category mIoU: 82.26}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
-  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', 'It saw no night,
-    snow or tunnel but rendered ones. Cones, barrels and the bonnet have no class.']
-input_size: [480, 352]
+  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', 'It saw no snow,
+    and night only in model-labelled frames. Cones, barrels and the bonnet have no class.']
+input_size: [576, 416]
 precisions: [fp32, fp16, int8]
-thresholds: {certainty: 0.9}
+thresholds: {certainty: 0.86}
 network:
   hierarchy:
     tree:
@@ -50,12 +50,14 @@ network:
       motorcycle: [0, 0, 230]
       bicycle: [119, 11, 32]
   backbone: mobilenetv4_conv_small.e2400_r224_in1k
+  transformer: null
   head: pyramid
   widths: [32, 48, 80, 96]
+  depth: 1
   decode_stride: 2
   path_scores: sigmoid
   test_scales: [1.0]
   test_flip: false
   calibration:
-  - [1.8647, -0.1678]
-  - [2.4153, -0.2506]
+  - [1.9145, -0.0909]
+  - [2.5308, -0.4811]

@@ -12,11 +12,13 @@ from hssn_ros.training.graph import load_graph as load_scene_graph
 from roadsight_core.bundle import shipped_models
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Region
+from roadsight_core.paths import shipped
 from roadsight_core.render import Drive
 from semline_ros.metrics import LineMetrics
 from semline_ros.training.graph import load_graph as load_line_graph
 
 FRAMES = [Drive(seed)[20 * seed] for seed in range(3, 7)]
+PRESETS = pytest.mark.parametrize('preset', ['fast', 'accurate'])
 
 
 @pytest.fixture(scope='module', params=shipped_models())
@@ -38,6 +40,10 @@ def test_the_graph_equals_the_torch_model(model):
                 assert (outputs[name] == value.numpy()).mean() > 0.999, name
             else:
                 np.testing.assert_allclose(outputs[name], value, atol=5e-3, err_msg=name)
+
+
+def test_all_models_together_stay_small():
+    assert sum(file.stat().st_size for file in shipped('models').glob('*/*')) < 25_000_000
 
 
 def test_the_card_names_data_terms_and_scores(model):
@@ -65,8 +71,9 @@ def test_anything_but_rgb_bytes_is_refused(model, bad):
         model(bad)
 
 
-def test_lanes_are_found_in_a_region_too():
-    model, metrics = roadsight.load('lanes-fast'), LineMetrics(lanes=True)
+@PRESETS
+def test_lanes_are_found_in_a_region_too(preset):
+    model, metrics = roadsight.load(f'lanes-{preset}'), LineMetrics(lanes=True)
     for model.region in (Region(), Region(0, 0.2, 1, 1)):
         for frame in FRAMES:
             lines = model(frame.rgb)
@@ -75,21 +82,24 @@ def test_lanes_are_found_in_a_region_too():
     assert metrics.scores()['lane F1'] > 80
 
 
-def test_noise_has_no_lanes():
-    model, rng = roadsight.load('lanes-fast'), np.random.default_rng(0)
+@PRESETS
+def test_noise_has_no_lanes(preset):
+    model, rng = roadsight.load(f'lanes-{preset}'), np.random.default_rng(0)
     assert not any(model(rng.integers(0, 256, (n, 2 * n, 3), np.uint8)) for n in (30, 100, 400))
 
 
-def test_the_road_is_labelled_road():
-    model = roadsight.load('road-fast')
+@PRESETS
+def test_the_road_is_labelled_road(preset):
+    model = roadsight.load(f'road-{preset}')
     for frame in FRAMES:
         assert (model(frame.rgb).labels()[frame.labels == 0] == 0).mean() > 0.9
 
 
-def test_a_horizon_is_a_composition_line():
+@PRESETS
+def test_a_horizon_is_a_composition_line(preset):
     rgb = np.empty((300, 400, 3), np.uint8)
     rgb[:120], rgb[120:] = (150, 190, 240), (30, 70, 110)
-    line = roadsight.load('composition-fast')(rgb).primary
+    line = roadsight.load(f'composition-{preset}')(rgb).primary
     assert (line.x1, line.y1, line.x2, line.y2) == pytest.approx((0, 120, 399, 120), abs=10)
 
 

@@ -122,3 +122,11 @@ def test_the_interval_matches_the_standard_error():
     low, high = interval(metrics.resampled()['HIoU'])
     assert low < np.mean(each) < high
     assert high - low == pytest.approx(2 * 1.96 * np.std(each) / np.sqrt(60), rel=0.2)
+
+
+def test_resampling_one_group_gives_the_scores_themselves():
+    metrics = LineMetrics()
+    for frame in random_frames(10):
+        metrics.add('all', *frame, SIZE)
+    for name in ('HIoU', 'AUC_F'):
+        assert np.nanmedian(metrics.resampled()[name]) == pytest.approx(metrics.scores()[name])

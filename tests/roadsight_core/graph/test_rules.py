@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 
-from roadsight_core.bundle import GRAPH_FILE, open_bundle, shipped_models
+from roadsight.fetching import fetch_bundle
+from roadsight_core.bundle import shipped_models
 from roadsight_core.errors import RoadsightError
 from roadsight_core.graph.index import parse_graph
 from roadsight_core.graph.precision import fastest_first, graph_in
 from roadsight_core.graph.rules import check_graph, find_faults
 from roadsight_core.graph.verify import Reference
-from roadsight_core.paths import shipped
 from tests.support.toy_model import parse
 
 F, H, U, MAP = 'float[2,4]', 'float16[2,4]', 'uint8[2,4]', 'float[1,1,4,4]'
@@ -132,10 +132,8 @@ def test_other_bytes_are_no_graph(data):
         parse_graph(data)
 
 
-@pytest.mark.parametrize(
-    'name', [name for name in shipped_models() if (shipped('models') / name / GRAPH_FILE).exists()]
-)
+@pytest.mark.parametrize('name', shipped_models())
 def test_shipped_models_pass_in_every_precision(name):
-    bundle = open_bundle(name)
+    bundle = fetch_bundle(name)
     for precision in fastest_first(bundle):
         assert find_faults(parse_graph(graph_in(Reference(bundle), precision))) == []
