@@ -5,6 +5,7 @@ weak_spots:
   - As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may count as one.
   - Junctions, where it may report lanes that are not there; sharp bends; forks and merges.
 parent: lanes-base
+precisions: [fp32, fp16]
 input_size: [512, 224]
 network:
   transformer: vit_small_patch14_dinov2.lvd142m

@@ -6,6 +6,7 @@ weak_spots:
   - It saw no snow, and no night but rendered ones. A tunnel's roof may pass for vegetation.
   - Cones, barrels and the bonnet have no class.
 parent: road-base
+precisions: [fp32, fp16]
 input_size: [640, 480]
 network:
   transformer: vit_small_patch14_dinov2.lvd142m

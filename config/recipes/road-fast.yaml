@@ -30,13 +30,19 @@ train:
     <<: *taught
     frames: 125
     weight: 0.06
+  # The run ends on pictures nearer to those that it will see: full size, and less disturbed.
+  - path: camvid
+    split: train
+    weight: 0.8
+    from_step: 11000
+    augment: {scale: [0.85, 1.25], aspect: [0.92, 1.08], roll: 3, color: 0.45, grey: 0, blur: 0, noise: 0}
 validation:
   - {path: camvid, split: val}
   - {path: cityscapes, split: val, frames: 100}
 crop: [256, 224]
 augment: {scale: [0.7, 1.5], aspect: [0.7, 1.3], roll: 20}
-steps: 11000
+steps: 12500
 batch_size: 8
 optimiser: {kind: muon, rate: 0.002, backbone_factor: 0.6, classifier_factor: 4, weight_decay: 0.03, schedule: poly}
 freeze: [backbone.net.conv_stem, backbone.net.bn1]
-validate_every: 2000
+validate_every: 2500

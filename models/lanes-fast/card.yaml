@@ -2,24 +2,28 @@ format_version: 1
 task: lanes
 description: Lane lines with their ends and curves, from a forward camera.
 licence: 'CULane: academic research only, which rules out commercial use of trained models too; SEL: no
-  licence stated, third parties own the photographs, so non-commercial use only'
+  licence stated, third parties own the photographs, so non-commercial use only; CurveLanes, model-labelled
+  by lanes-accurate: non-commercial use only'
 training_data: ["roadsight's rendered roads: Apache-2.0", 'CULane (Pan, Shi, Luo, Wang and Tang, 2018;
     CUHK): academic research only, which rules out commercial use of trained models too', 'TuSimple (TuSimple,
     2017): no terms of its own, and its repository is Apache-2.0', 'SEL (Lee, Kim, Lee and Kim, 2017;
-    Korea University): no licence stated, third parties own the photographs, so non-commercial use only']
+    Korea University): no licence stated, third parties own the photographs, so non-commercial use only',
+  'ROADWork, model-labelled by lanes-accurate (Ghosh et al., Carnegie Mellon University): ODC-By 1.0',
+  'CurveLanes, model-labelled by lanes-accurate (Huawei): non-commercial use only']
 scores:
-  culane/test (269 frames): {lane F1: 55.28, lane precision: 65.5, lane recall: 47.83}
-  culane/val: {lane F1: 46.62, lane precision: 60.45, lane recall: 37.94}
-  tusimple/val: {lane F1: 78.4, lane precision: 77.17, lane recall: 79.67}
-weak_spots: ['It saw 448 real frames, from four drives in Beijing and California. The rest is rendered.',
-  'As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may count as one.', 'Junctions,
-    where it may report lanes that are not there; sharp bends; forks and merges.']
+  culane/test (269 frames): {lane F1: 54.19, lane precision: 64.6, lane recall: 46.68}
+  culane/val: {lane F1: 45.44, lane precision: 56.61, lane recall: 37.94}
+  tusimple/val: {lane F1: 75.89, lane precision: 73.85, lane recall: 78.05}
+weak_spots: ['It saw 448 labelled frames, from four drives in Beijing and California. The rest is rendered
+    or model-labelled.', 'As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may
+    count as one.', 'Junctions, where it may report lanes that are not there; sharp bends; forks and merges.']
 input_size: [416, 176]
 precisions: [fp32, fp16, int8]
-thresholds: {kappa: 0.2, min_score: 0.5}
+thresholds: {kappa: 0.2, min_score: 0.4}
 network:
   backbone: mobilenetv4_conv_small.e2400_r224_in1k
   shared: true
+  transformer: null
   widths: [32, 64]
   context: [2, 4]
   squeezed: 16
@@ -30,4 +34,4 @@ network:
   removal_radius: 2
   seam: carry
   curve_points: 28
-  calibration: [0.7014, 0.3095]
+  calibration: [0.6492, 0.4569]

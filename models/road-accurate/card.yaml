@@ -9,13 +9,16 @@ training_data: ['Cityscapes at 256x256 (Cordts et al., 2016; Daimler, MPI Inform
     SegNet authors): CC BY-NC-ND 4.0, non-commercial use only', 'IDD-Lite (Varma et al., 2019; IIIT Hyderabad
     and Intel): research use only', "roadsight's rendered roads: Apache-2.0"]
 scores:
+  camvid test: {class mIoU: 74.28, category mIoU: 80.41, calibration error: 1.08, pedestrian recall: 
+      82.81, cyclist recall: 75.83, sidewalk taken for road: 4.33}
   camvid val: {class mIoU: 78.85, category mIoU: 82.17}
   cityscapes val: {class mIoU: 66.32, category mIoU: 92.52}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
-  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', 'It saw no night,
-    snow or tunnel but rendered ones. Cones, barrels and the bonnet have no class.']
+  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', "It saw no snow,
+    and no night but rendered ones. A tunnel's roof may pass for vegetation.", 'Cones, barrels and the
+    bonnet have no class.']
 input_size: [640, 480]
-precisions: [fp32, fp16, int8]
+precisions: [fp32, fp16]
 thresholds: {certainty: 0.9}
 network:
   hierarchy:

@@ -10,8 +10,10 @@ training_data: ['Cityscapes at 256x256 (Cordts et al., 2016; Daimler, MPI Inform
     by road-accurate (Ghosh et al., Carnegie Mellon University): ODC-By 1.0', 'CurveLanes, model-labelled
     by road-accurate (Huawei): non-commercial use only']
 scores:
-  camvid val: {class mIoU: 73.11, category mIoU: 77.94}
-  cityscapes val: {class mIoU: 46.14, category mIoU: 82.26}
+  camvid test: {class mIoU: 67.34, category mIoU: 75.65, calibration error: 1.43, pedestrian recall: 
+      78.47, cyclist recall: 71.32, sidewalk taken for road: 6.57}
+  camvid val: {class mIoU: 73.56, category mIoU: 78.14}
+  cityscapes val: {class mIoU: 46.06, category mIoU: 82.09}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
   'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', 'It saw no snow,
     and night only in model-labelled frames. Cones, barrels and the bonnet have no class.']
@@ -59,5 +61,5 @@ network:
   test_scales: [1.0]
   test_flip: false
   calibration:
-  - [1.9145, -0.0909]
-  - [2.5308, -0.4811]
+  - [1.8595, -0.1798]
+  - [2.4267, -0.5217]
