@@ -3,6 +3,7 @@ description: Composition lines in outdoor photographs, such as horizons, shores 
 weak_spots:
   - It learnt from 1,388 outdoor photographs that all have a line, so it seldom answers "no line".
   - Indoor scenes and lines that hug the picture's border.
+  - Drawings in flat colours, without texture, where it may find no line.
 precisions: [fp32, fp16]
 input_size: [288, 288]
 network:

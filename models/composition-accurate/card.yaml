@@ -9,7 +9,8 @@ scores:
   sel test: {HIoU: 83.53, AUC_P: 92.45, AUC_R: 82.52, AUC_F: 87.21}
   sel val: {HIoU: 86.11, AUC_P: 91.74, AUC_R: 87.37, AUC_F: 89.5}
 weak_spots: ['It learnt from 1,388 outdoor photographs that all have a line, so it seldom answers "no
-    line".', Indoor scenes and lines that hug the picture's border.]
+    line".', Indoor scenes and lines that hug the picture's border., 'Drawings in flat colours, without
+    texture, where it may find no line.']
 input_size: [288, 288]
 precisions: [fp32, fp16]
 thresholds: {kappa: 0.4, min_score: 0.3}

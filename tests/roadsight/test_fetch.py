@@ -64,7 +64,8 @@ def test_offline_it_says_what_to_do_and_that_works(backbone, tmp_path):
 
 def test_another_backbone_is_refused(tmp_path):
     (tmp_path / 'other').write_bytes(b'cut off')
-    assert 'SHA-256' in roadsight('fetch', NAME, '--backbone', tmp_path / 'other').error
+    refused = roadsight('fetch', NAME, '--backbone', tmp_path / 'other')
+    assert refused.status == 1 and 'SHA-256' in refused.err
     assert not find_bundle(NAME).is_ready
 
 
