@@ -27,7 +27,7 @@ TRAIN = [
     'accelerate>=1',
     'onnxscript>=0.5',
     'tensorboard',
-    'timm>=1.0.9',
+    'timm>=1.1',
     'torch>=2.9',
 ]
 CLUSTER = ['ray>=2.30']

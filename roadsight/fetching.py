@@ -4,7 +4,7 @@ from collections.abc import Callable
 from importlib.util import find_spec
 from pathlib import Path
 
-from roadsight_core.bundle import Bundle, find_bundle, open_bundle
+from roadsight_core.bundle import Bundle, find_bundle
 from roadsight_core.errors import RoadsightError
 
 
@@ -29,4 +29,4 @@ def fetch_bundle(
         with FileLock(folder.parent / '.lock'):
             if not bundle.is_ready:
                 assemble(bundle, folder, backbone)
-    return open_bundle(model)
+    return bundle.whole()

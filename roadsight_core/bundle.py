@@ -74,6 +74,13 @@ class Bundle:
     def is_ready(self) -> bool:
         return self.whole_folder.is_dir()
 
+    def whole(self) -> 'Bundle':
+        """Return the model as it runs, once it is ready."""
+        folder = self.whole_folder
+        if not (folder / GRAPH_FILE).is_file():
+            raise RoadsightError(f'{folder} has no {GRAPH_FILE}. Copy the whole model folder.')
+        return Bundle(folder, self.card)
+
 
 def shipped_models() -> list[str]:
     """Return the names of the models that come with the package."""
@@ -88,10 +95,7 @@ def open_bundle(model: str | Path) -> Bundle:
             f'{found.name} is not assembled on this machine. Run `roadsight fetch {model}` once, '
             'or give the path of a folder that it made on another.'
         )
-    bundle = Bundle(found.whole_folder, found.card)
-    if not bundle.graph_path.is_file():
-        raise RoadsightError(f'{bundle.folder} has no {GRAPH_FILE}. Copy the whole model folder.')
-    return bundle
+    return found.whole()
 
 
 def find_bundle(model: str | Path) -> Bundle:

@@ -8,6 +8,7 @@ from pathlib import Path
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array
 from roadsight_core.sources import open_source
+from roadsight_core.training.pictures import evenly
 
 _FRAMES = 2000  # unless the recipe says; all are kept in memory
 
@@ -20,8 +21,7 @@ def footage(pattern: str, count: int | None) -> Iterator[Array]:
     each = math.ceil((count or _FRAMES) / len(paths))
     for path in paths:
         with open_source(Path(path)) as source:
-            total = max(source.count, each)
-            chosen = {index * total // each for index in range(each)}
+            chosen = set(evenly(range(max(source.count, each)), each))
             for index, frame in enumerate(source.frames()):
                 if index in chosen:
                     yield frame.read(None).rgb
