@@ -1,11 +1,10 @@
 """Open a model, and assemble it on first use. Nodes never download, so this is not in the core."""
 
 from collections.abc import Callable
-from importlib.util import find_spec
 from pathlib import Path
 
+from roadsight.extras import require
 from roadsight_core.bundle import Bundle, find_bundle
-from roadsight_core.errors import RoadsightError
 
 
 def fetch_bundle(
@@ -13,11 +12,7 @@ def fetch_bundle(
 ) -> Bundle:
     bundle = find_bundle(model)
     if not bundle.is_ready:
-        for package in ('onnx', 'safetensors', 'huggingface_hub'):
-            if not find_spec(package):
-                raise RoadsightError(
-                    f"Assembling {bundle.name} needs {package}. Run: pip install '.[accurate]'"
-                )
+        require(f'Assembling {bundle.name}', 'accurate', 'onnx', 'safetensors', 'huggingface_hub')
         from filelock import FileLock
 
         from roadsight_core.heads import assemble

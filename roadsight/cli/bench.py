@@ -8,6 +8,7 @@ import typer
 
 from roadsight.cli import options
 from roadsight.cli.run import DEFAULT_MODELS
+from roadsight.extras import require
 from roadsight_core.errors import RoadsightError
 
 SIZES = ('640x480', '1280x720', '1920x1080', '3840x2160')
@@ -50,7 +51,7 @@ def bench(
     from roadsight_core.bundle import find_bundle, shipped_models
 
     if plot:
-        options.require('The plot', 'bench', 'matplotlib')
+        require('The plot', 'bench', 'matplotlib')
         if plot.suffix not in ('.png', '.svg') or not plot.parent.is_dir():
             raise RoadsightError(f'Cannot draw {plot}. Name a .png or .svg in an existing folder.')
     ready = [name for name in shipped_models() if find_bundle(name).is_ready]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from roadsight.cli import options
+from roadsight.extras import require
 from roadsight_core.errors import RoadsightError
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def export(
     ] = False,
 ) -> None:
     """Make a model folder with FP32 and FP16 graphs, and with --int8 an INT8 one."""
-    options.require('Exporting', 'tensorrt', 'onnx')
+    require('Exporting', 'tensorrt', 'onnx')
     from roadsight.fetching import fetch_bundle
     from roadsight_core.files import refuse_occupied
     from roadsight_core.graph.derive import derive_model

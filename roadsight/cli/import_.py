@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from roadsight.cli.options import parse_size, require
+from roadsight.cli.options import parse_size
+from roadsight.extras import require
 
 
 def import_(

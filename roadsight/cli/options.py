@@ -1,6 +1,5 @@
 """Options and output that the commands share."""
 
-import importlib.util
 import math
 import re
 import sys
@@ -59,13 +58,6 @@ def parse_size(text: str) -> tuple[int, int]:
     if not match or min(map(int, match.groups())) < 32:
         raise RoadsightError(f"'{text}' is not a size. Write it like 1280x720, from 32 to 9999.")
     return int(match[1]), int(match[2])
-
-
-def require(work: str, extra: str, *packages: str) -> None:
-    """Say which extra to install, before an import fails."""
-    for package in packages:
-        if importlib.util.find_spec(package) is None:
-            raise RoadsightError(f"{work} needs {package}. Run: pip install '.[{extra}]'")
 
 
 def printable(text: str) -> str:

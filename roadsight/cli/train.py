@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roadsight.cli.options import require
+from roadsight.extras import require
 
 
 def train(
