@@ -12,12 +12,16 @@ from roadsight_core.model import Model, View
 TASKS = ('scenes',)
 
 
+def tree_of(bundle: Bundle) -> Hierarchy:
+    return Hierarchy.from_data(bundle.card.network.get('hierarchy'), bundle.folder)
+
+
 class SceneModel(Model[Scene]):
     """Labels a picture at every level of its class tree."""
 
     def __init__(self, bundle: Bundle, backend: Backend) -> None:
         super().__init__(bundle, backend)
-        self.hierarchy = Hierarchy.from_data(bundle.card.network.get('hierarchy'), bundle.folder)
+        self.hierarchy = tree_of(bundle)
 
     def decode(self, outputs: dict[str, Array] | None, view: View) -> Scene:
         if outputs is None:

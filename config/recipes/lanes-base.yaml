@@ -10,16 +10,16 @@ network:
 loss:
   tolerance: 10
 train:
-  - {path: rendered, weight: 0.58, frames: 6000, augment: {scale: [0.95, 1.25], aspect: [0.85, 1.4], color: 0.6}}
-  - {path: culane/train, weight: 0.25, augment: {aspect: [0.85, 1.6]}}
-  - {path: tusimple/train, weight: 0.11}
-  - {path: sel, split: train, weight: 0.06, without_lines: true}
+  - {path: rendered, weight: 0.62, frames: 8000, augment: {scale: [0.95, 1.2], aspect: [0.9, 1.1], color: 0.6}}
+  - {path: culane/train, weight: 0.24, empty_share: 0.06, augment: {aspect: [0.85, 1.6]}}
+  - {path: tusimple/train, weight: 0.09}
+  - {path: sel, split: train, weight: 0.05, without_lines: true}
 validation:
   - {path: culane/val}
   - {path: tusimple/val}
-augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.0}
-steps: 8000
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 32, shift: [0.12, 0.14], color: 1.0}
+steps: 9000
 batch_size: 8
-optimiser: {rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
+optimiser: {kind: muon, rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
 freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1]
 validate_every: 1000

@@ -12,7 +12,7 @@ network:
 loss:
   tolerance: 10
 train:
-  - {path: rendered, frames: 9000, augment: {scale: [0.95, 1.25], aspect: [0.85, 1.4], color: 0.6}}
-augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.0}
+  - {path: rendered, frames: 9000, augment: {scale: [0.95, 1.2], aspect: [0.9, 1.1], color: 0.6}}
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 32, shift: [0.12, 0.14], color: 1.0}
 steps: 12000
-optimiser: {rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
+optimiser: {kind: muon, rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}

@@ -13,7 +13,7 @@ from hssn_ros.datasets import MaskClass, SceneDataset, SceneSample, open_scene_d
 from hssn_ros.drawing import draw_scene
 from hssn_ros.hierarchy import CERTAIN, UNLABELLED, Hierarchy
 from hssn_ros.metrics import SceneMetrics
-from hssn_ros.model import SceneModel
+from hssn_ros.model import SceneModel, tree_of
 from hssn_ros.training.graph import SceneGraph
 from hssn_ros.training.losses import LossSettings
 from hssn_ros.training.network import SceneNetwork, SceneSettings
@@ -23,6 +23,7 @@ from roadsight_core.bundle import Bundle
 from roadsight_core.errors import RoadsightError
 from roadsight_core.images import Array, resize, resize_ids, size_of
 from roadsight_core.model import Model
+from roadsight_core.render import training_frame
 from roadsight_core.settings import check
 from roadsight_core.training.augment import centred, change_light, random_view
 from roadsight_core.training.calibration import fit_logit
@@ -116,7 +117,7 @@ class SceneTask(Task):
         super().inherit()
         if self.parent:
             # Channels mean classes, so the last layer is matched by name and not by shape.
-            self._inherit_classes(_tree_of(self.parent), fresh)
+            self._inherit_classes(tree_of(self.parent), fresh)
 
     def _inherit_classes(self, theirs: Hierarchy, fresh: dict[str, torch.Tensor]) -> None:
         assert self.parent
@@ -168,11 +169,10 @@ class SceneTask(Task):
             # Where the teacher is torn between leaves, the pupil learns only their parent.
             scenes = self.taught(source, certainty=_TEACHER_CERTAINTY)
             pictures = [(rgb, scene.labels(CERTAIN)) for rgb, scene in scenes]
-            classes = self._namesakes(_tree_of(self.teacher(source)).names)
+            classes = self._namesakes(tree_of(self.teacher(source)).names)
         elif source.path == RENDERED:
             self.origins.append(RENDERER)
-            size = self.recipe.input_size
-            pictures = RenderedPictures(source.frames, size, lambda frame: frame.labels)
+            pictures = RenderedPictures(source.frames, self._render)
             classes = self._namesakes(Hierarchy.load('cityscapes').leaves)
         else:
             dataset = self.open(self._dataset, source, 'train')
@@ -188,6 +188,10 @@ class SceneTask(Task):
             for value, name in enumerate(names)
             if name in self.tree.names
         }
+
+    def _render(self, seed: int) -> tuple[Array, Array]:
+        frame = training_frame(seed, self.recipe.input_size)
+        return frame.rgb, frame.labels
 
     def _read(self, source: Source, sample: SceneSample) -> tuple[Array, Array]:
         rgb, mask = sample.read()
@@ -206,10 +210,6 @@ class SceneTask(Task):
                     raise RoadsightError('The data sets have over 255 kinds of label. Merge some.')
                 table[mirrored, value] = self.label_sets.index(leaves)
         return table
-
-
-def _tree_of(model: Bundle) -> Hierarchy:
-    return Hierarchy.from_data(model.card.network['hierarchy'], model.folder)
 
 
 def _point(mask: Array, rng: np.random.Generator) -> Array:

@@ -4,6 +4,7 @@ from typing import Any
 
 from hssn_ros.hierarchy import Hierarchy
 from hssn_ros.model import TASKS as SCENE_TASKS
+from hssn_ros.model import tree_of
 from roadsight.evaluation.line_review import LineReview
 from roadsight.evaluation.review import LEAST_CERTAIN_FRAMES, Review
 from roadsight.evaluation.scene_review import SceneReview
@@ -12,9 +13,7 @@ from roadsight_core.bundle import Bundle
 
 def hierarchy_of(bundle: Bundle) -> Hierarchy | None:
     """Return a scene model's class tree, and None for a line model."""
-    if bundle.card.task not in SCENE_TASKS:
-        return None
-    return Hierarchy.from_data(bundle.card.network.get('hierarchy'), bundle.folder)
+    return tree_of(bundle) if bundle.card.task in SCENE_TASKS else None
 
 
 def review_for(

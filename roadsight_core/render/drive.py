@@ -9,10 +9,10 @@ from numpy.random import Generator
 
 from roadsight_core.images import Array, Size
 from roadsight_core.render.effects import add_grain, spoil
-from roadsight_core.render.frame import RenderedFrame, true_lanes
+from roadsight_core.render.frame import RenderedFrame, RenderedLane, true_lanes
 from roadsight_core.render.ground import draw_ground
 from roadsight_core.render.light import Light, draw_sky, fair_light, random_light
-from roadsight_core.render.materials import chance
+from roadsight_core.render.materials import ROAD, chance
 from roadsight_core.render.road import Road, plain_road, random_road
 from roadsight_core.render.scenery import scenery
 from roadsight_core.render.shapes import Things, draw_things
@@ -110,15 +110,23 @@ def training_frame(seed: int, size: Size = (640, 360)) -> RenderedFrame:
     things += random_traffic(rng, road, view.across)
     rgb, labels, lamps = _draw(view, road, light, things, rng, wear=rng.uniform(0.05, 1))
     rgb = spoil(rgb, labels, lamps, view, light, rng)
-    return RenderedFrame(rgb, labels, true_lanes(view, road), view.mount)
+    lanes = tuple(lane for lane in true_lanes(view, road) if _can_be_followed(lane, labels))
+    return RenderedFrame(rgb, labels, lanes, view.mount)
+
+
+def _can_be_followed(lane: RenderedLane, labels: Array) -> bool:
+    """Beyond the next lane, only paint in plain view counts: the rest would teach guessing."""
+    columns, rows = lane.pixels.round().astype(int).T
+    in_view = (labels[rows, columns] == ROAD).mean()
+    return abs(lane.place) <= 2 or (lane.kind not in ('dots', 'edge') and bool(in_view > 0.75))
 
 
 def _random_view(rng: Generator, road: Road, size: Size) -> View:
     # Most frames are like a car's dashcam. The rest cover robots, lorries and careless mounting.
     is_usual = chance(rng, 0.65)
     height = rng.uniform(1.1, 1.8) if is_usual else rng.uniform(0.4, 2.8)
-    field_of_view = radians(rng.uniform(50, 100) if is_usual else rng.uniform(38, 120))
-    horizon = rng.uniform(0.32, 0.62) if is_usual else rng.uniform(0.15, 0.7)
+    field_of_view = radians(rng.uniform(45, 95) if is_usual else rng.uniform(38, 120))
+    horizon = rng.uniform(0.28, 0.6) if is_usual else rng.uniform(0.15, 0.7)
     pitch = atan((0.5 - horizon) * size[1] / size[0] * 2 * np.tan(field_of_view / 2))
     roll, yaw = np.radians(rng.normal(0, (1, 2) if is_usual else (2.5, 5)).clip(-12, 12)).tolist()
     is_changing_lane = chance(rng, 0.15)

@@ -22,7 +22,7 @@ def spoil(
     horizon = float(view.vanishing_point[1])
     if light.is_wet:
         _mirror_in_road(rgb, labels, horizon, rng)
-    if chance(rng, 0.55):
+    if chance(rng, 0.45):
         _bonnet(rgb, labels, horizon, rng)
     rgb = _expose(rgb, view, light, rng)
     if light.is_night:

@@ -1,5 +1,7 @@
 """Draw the ground: its surfaces, paint, wear, and the marks that only look like lanes."""
 
+from itertools import pairwise
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -126,18 +128,13 @@ def _repairs(sheet: _Sheet, road: Road, rng: Generator) -> None:
     for edge, line in ((right, road.lines[0] - 0.2), (left, road.lines[-1] + 0.2)):
         if chance(rng, 0.35):
             sheet.strip(edge, line, road.color * rng.uniform(0.55, 1.35))
+    if road.is_concrete or chance(rng, 0.25):
+        _slabs(sheet, road, rng)
     for _ in range(rng.poisson(1.3)):
         start, across = rng.uniform(-10, 30), rng.uniform(right, left)
         other = np.clip(across + rng.normal(0, 2), right, left)
         span = start, start + rng.choice([2, 6, 20, 200])
         sheet.strip(across, other, road.color * rng.uniform(0.72, 1.22), span=span)
-    seam = road.color * rng.uniform(0.45, 0.85)
-    if road.is_concrete or chance(rng, 0.2):
-        for across in (road.lines + rng.normal(0, 0.5)).clip(right, left):
-            sheet.strip(across, across + rng.uniform(0.01, 0.05), seam)
-    if road.is_concrete:
-        joints = np.arange(rng.uniform(0, 4), 25, rng.uniform(4, 7))
-        sheet.rectangles(joints, (left + right) / 2, 0.03, left - right, (seam + road.color) / 2)
     for _ in range(rng.integers(1, 9) if chance(rng, 0.35) else 0):
         step = np.array([0.9, 0] if chance(rng, 0.6) else [0, 0.25])
         path = (step + rng.normal(0, (0.1, 0.06), (rng.integers(5, 25), 2))).cumsum(0)
@@ -148,7 +145,25 @@ def _repairs(sheet: _Sheet, road: Road, rng: Generator) -> None:
     if chance(rng, 0.25):
         turn = np.linspace(0, 2 * np.pi, 12)[None]
         along, across = rng.uniform(3, 20), rng.uniform(right, left)
-        sheet.fill(along + 0.4 * np.cos(turn), across + 0.4 * np.sin(turn), seam)
+        cover = road.color * rng.uniform(0.45, 0.85)
+        sheet.fill(along + 0.4 * np.cos(turn), across + 0.4 * np.sin(turn), cover)
+
+
+def _slabs(sheet: _Sheet, road: Road, rng: Generator) -> None:
+    """Strips laid one by one. Seams run beside the lines, or anywhere once lanes are moved."""
+    right, left = road.sides[0].edge, road.sides[1].edge
+    offset = rng.normal(0, 0.3) if chance(rng, 0.5) else rng.uniform(-1.8, 1.8)
+    seams = (road.lines + offset + rng.normal(0, 0.2, len(road.lines))).clip(right, left)
+    unevenness, dark = rng.uniform(0, 0.1), road.color * rng.uniform(0.3, 0.85)
+    for first, second in pairwise(seams):
+        sheet.strip(first, second, road.color * (1 + rng.normal(0, unevenness)))
+    for across in [*seams, *rng.uniform(right, left, rng.poisson(1))]:
+        sheet.strip(across, across + rng.uniform(0.005, 0.04), dark)
+    for across in rng.uniform(right, left, rng.poisson(2)):  # polished by tyres, or ground flat
+        sheet.strip(across, across + rng.uniform(0.15, 0.7), road.color * rng.uniform(0.88, 1.14))
+    if road.is_concrete:
+        joints = np.arange(rng.uniform(0, 4), 25, rng.uniform(4, 7))
+        sheet.rectangles(joints, (left + right) / 2, 0.03, left - right, (dark + road.color) / 2)
 
 
 def _marking(sheet: _Sheet, marking: Marking, road: Road) -> None:
@@ -170,13 +185,21 @@ def _marking(sheet: _Sheet, marking: Marking, road: Road) -> None:
             if kind == 'solid':
                 sheet.strip(across - half, across + half, marking.color, span=(start, end))
                 continue
-            along, length, width = starts, marking.dash, marking.width
+            along = starts[(starts + marking.dash > start) & (starts + marking.dash < end)]
             if kind == 'dots':
-                # A raised dot covers more of the picture than its footprint would.
-                along = (starts[:6, None] + np.arange(4) * marking.period / 9).ravel()
-                length, width = 0.22, 0.1
-            along = along[(along + length > start) & (along + length < end)]
-            sheet.rectangles(along, across, length, width, marking.color)
+                dots = along[:6, None] + np.linspace(0, marking.dash, 4)
+                _studs(sheet, dots.ravel(), across, marking.color, road)
+            else:
+                sheet.rectangles(along, across, marking.dash, marking.width, marking.color)
+            if marking.has_studs:
+                gaps = along[:4] + (marking.dash + marking.period) / 2
+                _studs(sheet, gaps, across, marking.color, road)
+
+
+def _studs(sheet: _Sheet, along: Array, across: float, color: Array, road: Road) -> None:
+    """A raised dot covers more of the picture than its footprint would, and has a shaded side."""
+    sheet.rectangles(along - 0.08, across, 0.08, 0.1, road.color * 0.55)
+    sheet.rectangles(along, across, 0.2, 0.1, color)
 
 
 def _symbols(sheet: _Sheet, road: Road, rng: Generator) -> None:
@@ -232,7 +255,11 @@ def _weathered(
     a, b, c, d = ((0.02 + 0.06 * wear) * rng.uniform(0.3, 1.3, 4)).tolist()
     gain = 1 + (a * grain + b * blotches) * (1 + rough.astype(np.float32)) + c * streaks
     lane = float(road.lines[1] - road.lines[0])
-    gain += d * np.cos((across - float(road.lines[0])) * (4 * np.pi / lane)) * near
+    turn = (across - float(road.lines[0])) * (2 * np.pi / lane)
+    gain += d * np.cos(2 * turn) * near
+    if wear and chance(rng, 0.8 if road.is_concrete else 0.3):  # oil, between the wheels
+        stain = (-np.cos(turn)).clip(0) ** 3 * (1 + 0.4 * streaks + 0.3 * blotches)
+        gain -= stain * float(rng.uniform(0.03, 0.25)) * (rough == 0)
     shade = _shadows(along, across, road, light, rng) if wear else np.zeros_like(gain)
     # Shade is lit by the sky, and so is bluer.
     gains = cv2.merge([gain * (1 - shade * depth) for depth in (1.0, 0.95, 0.82)])

@@ -10,6 +10,11 @@ from roadsight_core.render.materials import chance, grey, pick
 
 WHITE = np.array([235.0, 235, 230])
 YELLOW = np.array([228.0, 180, 60])
+MOTORWAY_LANES = {2: 1, 3: 4, 4: 4, 5: 1.5}
+OTHER_LANES = {1: 1.5, 2: 3.5, 3: 5, 4: 1}
+# Metres of paint, and from one dash to the next.
+MOTORWAY_DASHES = {(3, 12): 4, (3.6, 14.6): 3, (2, 9): 2, (6, 18): 1.5, (6, 15): 1}
+OTHER_DASHES = {(3, 12): 3, (2, 6): 4, (6, 15): 3, (4, 10): 2, (1, 3): 1, (6, 9): 1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +29,7 @@ class Marking:
     period: float = 12.0
     phase: float = 0.0
     is_lane: bool = True  # not so beyond a barrier
+    has_studs: bool = False  # a reflector in each gap
 
 
 @dataclass(frozen=True)
@@ -69,13 +75,16 @@ def plain_road(rng: Generator) -> Road:
 
 
 def random_road(rng: Generator) -> Road:
-    is_urban, is_concrete = chance(rng, 0.55), chance(rng, 0.22)
-    lanes = pick(rng, {1: 1.2, 2: 3, 3: 5, 4: 1.5, 5: 0.6})
-    widths = rng.uniform(2.8, 3.9) * rng.uniform(0.95, 1.05, lanes)
+    kind = pick(rng, {'street': 4.5, 'country': 2, 'motorway': 3.5})
+    is_urban, is_motorway = kind == 'street', kind == 'motorway'
+    is_concrete = chance(rng, 0.55 if is_motorway else 0.12)
+    lanes = pick(rng, MOTORWAY_LANES if is_motorway else OTHER_LANES)
+    widths = rng.uniform(3.4 if is_motorway else 2.8, 3.9) * rng.uniform(0.98, 1.02, lanes)
     lines = np.concatenate([[0], widths.cumsum()])
-    color = grey(rng, 115, 180, 0.04) if is_concrete else grey(rng, 50, 150, 0.045)
+    color = grey(rng, 95, 170, 0.04) if is_concrete else grey(rng, 50, 150, 0.045)
     sides = _side(rng, -1, lines[0], is_urban), _side(rng, 1, lines[-1], is_urban)
-    markings = [] if chance(rng, 0.05) else _markings(rng, lines, sides, color, is_concrete)
+    is_bare = not is_motorway and chance(rng, 0.07)
+    markings = [] if is_bare else _markings(rng, lines, sides, color, is_motorway)
     junction = None
     if is_urban and chance(rng, 0.16):
         start = rng.uniform(-8, 0) if chance(rng, 0.4) else rng.uniform(12, 45)
@@ -95,16 +104,19 @@ def _side(rng: Generator, sign: int, line: float, is_urban: bool) -> Side:
 
 
 def _markings(
-    rng: Generator, lines: Array, sides: tuple[Side, Side], road: Array, is_concrete: bool
+    rng: Generator, lines: Array, sides: tuple[Side, Side], road: Array, is_motorway: bool
 ) -> list[Marking]:
-    dash, period = pick(rng, {(3, 12): 4, (2, 6): 3, (6, 15): 3, (4, 10): 2, (1, 3): 1, (6, 9): 1})
+    dash, period = pick(rng, MOTORWAY_DASHES if is_motorway else OTHER_DASHES)
+    has_studs = chance(rng, 0.6 if is_motorway else 0.1)
     width, phase = rng.uniform(0.09, 0.2), rng.uniform(0, period)
     freshness = rng.uniform(0.55, 1) if chance(rng, 0.7) else rng.uniform(0.22, 0.55)
-    usual = pick(rng, {'dashed': 7, 'solid': 1.3, 'dots': 5 if is_concrete else 0.4})
-    centre = rng.integers(1, len(lines)) if chance(rng, 0.4) else None
+    usual = pick(rng, {'dashed': 7, 'solid': 1.3, 'dots': 3.5 if is_motorway else 0.3})
+    if usual == 'dots':  # they do not fade as paint does
+        freshness = rng.uniform(0.6, 1)
+    centre = rng.integers(1, len(lines)) if chance(rng, 0.05 if is_motorway else 0.45) else None
     markings = []
     for index, across in enumerate(lines):
-        kind, color = usual if chance(rng, 0.85) else 'solid', WHITE
+        kind, color = usual if chance(rng, 0.95 if is_motorway else 0.85) else 'solid', WHITE
         if index in (0, len(lines) - 1):
             side = sides[index > 0]
             is_bounded = side.kind != 'verge' and abs(side.edge - across) < 0.5
@@ -117,7 +129,9 @@ def _markings(
         shift = phase if chance(rng, 0.6) else rng.uniform(0, period)
         if kind != 'none':
             wide = width * (rng.uniform(1.3, 2.2) if chance(rng, 0.07) else 1)
-            markings.append(Marking(across, kind, color, wide, dash, period, shift))
+            markings.append(
+                Marking(across, kind, color, wide, dash, period, shift, has_studs=has_studs)
+            )
     if all(marking.kind == 'edge' for marking in markings):
         return []
     for side in sides:

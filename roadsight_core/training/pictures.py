@@ -8,8 +8,7 @@ from rich.console import Console
 from rich.progress import track
 
 from roadsight_core.datasets import Dataset, Origin
-from roadsight_core.images import Array, Size
-from roadsight_core.render import RenderedFrame, training_frame
+from roadsight_core.images import Array
 
 RENDERER = Origin("roadsight's rendered roads", terms='Apache-2.0')
 # Training draws seeds from here up, so that the demo's and the tests' drives stay unseen.
@@ -51,18 +50,11 @@ class Pictures(Generic[Truth]):
 class RenderedPictures(Generic[Truth]):
     """A pool of rendered frames. Each is kept, as it costs more to render than to learn from."""
 
-    def __init__(
-        self, count: int | None, size: Size, truth: Callable[[RenderedFrame], Truth]
-    ) -> None:
-        @cache
-        def render(index: int) -> tuple[Array, Truth]:
-            frame = training_frame(_FIRST_SEED + index, size)
-            return frame.rgb, truth(frame)
-
-        self._count, self._render = count or _RENDERED_FRAMES, render
+    def __init__(self, count: int | None, render: Callable[[int], tuple[Array, Truth]]) -> None:
+        self._count, self._render = count or _RENDERED_FRAMES, cache(render)
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, index: int) -> tuple[Array, Truth]:
-        return self._render(index)
+        return self._render(_FIRST_SEED + index)

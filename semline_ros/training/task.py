@@ -11,8 +11,9 @@ import torch
 
 from roadsight_core.backends import Backend
 from roadsight_core.bundle import IMAGE_INPUT, Bundle
-from roadsight_core.images import Array, Box, resize, size_of
+from roadsight_core.images import Array, Box, Size, resize, size_of
 from roadsight_core.model import Model
+from roadsight_core.render import training_frame
 from roadsight_core.settings import check
 from roadsight_core.training.augment import centred, change_light, random_view
 from roadsight_core.training.calibration import fit_logit, logit_of
@@ -31,6 +32,7 @@ from semline_ros.training.settings import LineSettings, LossSettings
 from semline_ros.training.targets import line_targets
 
 _SHORTEST_LINE = 25  # in the 400 frame
+_CAMERA_ASPECTS = (16 / 9, 2.8, 16 / 9, 4 / 3, 2.2, 16 / 9, 2.8, 1.6)
 _NOISE_SHARE = 0.15  # of the pictures from a source without lines
 # A false lane can pass for the ego lane, so stricter thresholds may cost this much F1.
 _LANE_SLACK = 1.0
@@ -161,8 +163,7 @@ class LineTask(Task):
             return [(rgb, [line.polyline for line in lines]) for rgb, lines in self.taught(source)]
         if source.path == RENDERED:
             self.origins.append(RENDERER)
-            size = self.recipe.input_size
-            return RenderedPictures(source.frames, size, lambda frame: frame.polylines)
+            return RenderedPictures(source.frames, self._render)
         dataset = self.open(self._dataset, source, 'train')
         self.origins.append(dataset.origin)
         return Pictures(dataset, partial(self._read, source))
@@ -175,8 +176,19 @@ class LineTask(Task):
             box = Box(0, 0, *own)
             inside = (clip_curve(resample(to_frame(line, box), 96)) for line in lines)
             lines = [to_pixels(line, box) for line in inside if line is not None]
-        lines = [] if source.without_lines else [(line + 0.5) * size / own - 0.5 for line in lines]
-        return resize(rgb, size), lines
+        return _resized(rgb, [] if source.without_lines else lines, size)
+
+    def _render(self, seed: int) -> tuple[Array, list[Array]]:
+        """Render for a camera of any shape, and squeeze the frame as `prepare` will."""
+        width, height = size = self.recipe.input_size
+        aspect = _CAMERA_ASPECTS[seed % len(_CAMERA_ASPECTS)]
+        own = max(width, round(height * aspect)), max(height, round(width / aspect))
+        frame = training_frame(seed, own)
+        return _resized(frame.rgb, frame.polylines, size)
+
+
+def _resized(rgb: Array, lines: list[Array], size: Size) -> tuple[Array, list[Array]]:
+    return resize(rgb, size), [(line + 0.5) * size / size_of(rgb) - 0.5 for line in lines]
 
 
 def _noise(rng: np.random.Generator, size: tuple[int, int]) -> Array:

@@ -29,6 +29,16 @@ def test_truth_agrees_with_the_camera(size):
     assert {0, 2, 3, 4} <= counts <= set(range(7))
 
 
+def test_far_lanes_count_only_where_their_paint_is_in_view():
+    frames = [training_frame(seed, (160, 90)) for seed in range(60)]
+    far = [(frame, lane) for frame in frames for lane in frame.lanes if abs(lane.place) > 2]
+    assert max(len(frame.lanes) for frame in frames) >= 5
+    for frame, lane in far:
+        x, y = lane.pixels.round().astype(int).T
+        assert lane.kind not in ('dots', 'edge')
+        assert (frame.labels[y, x] == CAR).mean() < 0.25
+
+
 @pytest.mark.parametrize('curvature', [0, 1 / 200, -1 / 200])
 def test_paint_lies_on_the_true_lanes(curvature):
     frame = Drive(0, height=2, pitch=0.1, roll=0.03, curvature=curvature, sway=0, traffic=False)[0]
