@@ -21,6 +21,9 @@ def train(
     changes: Annotated[
         list[str] | None, typer.Option('--set', metavar='KEY=VALUE', help='Change the recipe.')
     ] = None,
+    leave_out: Annotated[
+        str | None, typer.Option(metavar='PATH', help='A data set not to train on.')
+    ] = None,
     workers: Annotated[int, typer.Option(min=0, help='Processes that prepare pictures.')] = 0,
 ) -> None:
     """Train or fine-tune a model. Run the same command again to resume."""
@@ -30,7 +33,7 @@ def train(
 
     options = {'network.hierarchy': tree, 'steps': steps}
     given = [f'{key}={json.dumps(value)}' for key, value in options.items() if value is not None]
-    recipe = load_recipe(what, parent, data, given + (changes or []))
+    recipe = load_recipe(what, parent, data, given + (changes or []), leave_out)
     folder = out.expanduser().resolve()
     if bundle := run.train(recipe, folder, workers, parent_recipe(recipe, data)):
         for source, scores in bundle.card.scores.items():

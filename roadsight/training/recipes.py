@@ -12,7 +12,13 @@ from roadsight_core.settings import check, read_yaml
 from roadsight_core.training.recipe import Recipe
 
 
-def load_recipe(what: str, parent: str | None, data: Path | None, changes: list[str]) -> Recipe:
+def load_recipe(
+    what: str,
+    parent: str | None,
+    data: Path | None,
+    changes: list[str],
+    left_out: str | None = None,
+) -> Recipe:
     """`what` is a shipped recipe, a recipe file, or a labelled folder to fine-tune `parent` on."""
     known = _shipped_recipes()
     path = known.get(what, Path(what).expanduser())
@@ -32,6 +38,8 @@ def load_recipe(what: str, parent: str | None, data: Path | None, changes: list[
         for change in changes:
             _apply(settings, change)
     recipe = check(Recipe, settings, what)
+    if left_out:
+        recipe = _without(recipe, left_out)
     root = home if data is None or path.is_dir() else data
     sides = ('train', 'validation')
     return recipe.model_copy(
@@ -61,6 +69,17 @@ def _fine_tuning(folder: Path, parent: str | None, known: dict[str, Path]) -> di
         'train': [source],
         'validation': [dict(source)],
     }
+
+
+def _without(recipe: Recipe, folder: str) -> Recipe:
+    kept = [source for source in recipe.train if not Path(source.path).is_relative_to(folder)]
+    if len(kept) == len(recipe.train) or all(source.from_step for source in kept):
+        paths = ', '.join(dict.fromkeys(source.path for source in recipe.train))
+        raise RoadsightError(
+            f"Cannot leave out '{folder}'. Name one of the recipe's training sources, and keep "
+            f'another to start on: {paths}.'
+        )
+    return recipe.model_copy(update={'train': kept})
 
 
 def _find_tree(settings: dict[str, Any], home: Path) -> None:

@@ -28,6 +28,7 @@ from roadsight_core.training.optimisers import rate_factor
 from roadsight_core.training.trainer import CHECKPOINT_FILE, Trainer
 from roadsight_core.training.weights import read_weights
 from semline_ros.training.settings import LineSettings, LossSettings
+from semline_ros.training.task import LineTask
 
 TREE = """
 levels: [side, kind, part]
@@ -177,6 +178,37 @@ def test_shipped_recipes_are_valid(path, tmp_path):
     network, loss = (SceneSettings, SceneLoss) if task == 'scenes' else (LineSettings, LossSettings)
     network(**recipe.network), loss(**recipe.loss), *map(recipe.augmentation, recipe.train)
     assert recipe.task == task
+
+
+def test_a_data_set_that_is_left_out_is_still_scored(tmp_path):
+    whole = load_recipe('lanes-base', None, tmp_path / 'tusimple', [])
+    without = load_recipe('lanes-base', None, tmp_path / 'tusimple', [], 'tusimple')
+    assert without.train == [s for s in whole.train if not s.path.endswith('tusimple/train')]
+    assert len(without.train) == len(whole.train) - 1
+    assert without.validation == whole.validation
+
+
+@pytest.mark.parametrize(('what', 'name'), [('lanes-base', 'tu'), ('lanes-rendered', 'rendered')])
+def test_leaving_out_no_source_or_every_source_is_refused(what, name):
+    with pytest.raises(RoadsightError, match=r'training sources.*rendered'):
+        load_recipe(what, None, None, [], name)
+
+
+def test_rendered_lanes_follow_their_frame_into_any_input_size(tmp_path, monkeypatch):
+    shapes = []
+
+    def clear_road(seed, size):
+        shapes.append(size[0] / size[1])
+        return Drive(0, size, height=2.5, pitch=0.1, curvature=0, sway=0, traffic=False)[0]
+
+    monkeypatch.setattr('semline_ros.training.task.training_frame', clear_road)
+    task = LineTask(load_recipe('lanes-rendered', None, None, ['pretrained=false']), tmp_path)
+    for index in range(8):
+        rgb, lanes = task.pictures[0][index]
+        assert rgb.shape == (176, 416, 3)
+        x, y = np.concatenate([lanes[0][1:6], lanes[-1][1:6]]).T.astype(np.float32)
+        assert cv2.remap(rgb[..., 0], x, y, cv2.INTER_LINEAR).mean() > 150  # tarmac is about 105
+    assert min(shapes) < 1.4 and max(shapes) > 2.7
 
 
 def test_a_first_stage_is_trained_unless_a_model_takes_its_place(tmp_path):
