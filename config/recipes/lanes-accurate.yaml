@@ -12,14 +12,14 @@ network:
 loss:
   tolerance: 10
 train:
-  - {path: rendered, weight: 0.37, frames: 900, empty_share: 0.05, augment: {scale: [0.95, 1.2], color: 0.6}}
+  - {path: rendered, weight: 0.37, frames: 900, empty_share: 0.05, augment: {scale: [0.95, 1.2], aspect: [0.9, 1.1], color: 0.6}}
   - {path: culane/train, weight: 0.42, empty_share: 0.12}
   - {path: tusimple/train, weight: 0.13}
   - {path: sel, split: train, weight: 0.08, frames: 250, without_lines: true}
 validation:
   - {path: culane/val}
   - {path: tusimple/val}
-augment: {scale: [0.85, 1.3], aspect: [0.8, 1.35], roll: 22, shift: [0.12, 0.14], color: 1.0}
+augment: {scale: [0.85, 1.3], aspect: [0.8, 1.35], roll: 28, shift: [0.12, 0.14], color: 1.0}
 steps: 1600
 batch_size: 8
 optimiser: {kind: muon, rate: 0.002, weight_decay: 0.05, schedule: poly}

@@ -9,7 +9,7 @@ input_size: [416, 176]
 loss:
   tolerance: 10
 train:
-  - {path: rendered, weight: 0.34, frames: 1500, empty_share: 0.06, augment: {scale: [0.95, 1.25], aspect: [0.85, 1.4], color: 0.6}}
+  - {path: rendered, weight: 0.4, frames: 2500, empty_share: 0.06, augment: {scale: [0.95, 1.2], aspect: [0.9, 1.1], color: 0.6}}
   - {path: culane/train, weight: 0.29, empty_share: 0.14, augment: {aspect: [0.85, 1.6]}}
   - {path: tusimple/train, weight: 0.1}
   - {path: sel, split: train, weight: 0.05, without_lines: true}
@@ -26,9 +26,9 @@ train:
 validation:
   - {path: culane/val}
   - {path: tusimple/val}
-augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 25, shift: [0.12, 0.14], color: 1.0}
+augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 32, shift: [0.12, 0.14], color: 1.0}
 steps: 900
 batch_size: 8
-optimiser: {rate: 0.0005, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
+optimiser: {kind: muon, rate: 0.0005, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
 freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1]
 validate_every: 1000

@@ -3,6 +3,7 @@ description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories
 weak_spots:
   - Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.
   - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
+  - A camera rolled by more than about 15 degrees. Turn the picture upright first.
   - It saw no snow, and night only in model-labelled frames. Cones, barrels and the bonnet have no class.
 parent: road-base
 input_size: [576, 416]  # the zooms below train at 512x384, which is quicker

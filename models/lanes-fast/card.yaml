@@ -11,15 +11,15 @@ training_data: ["roadsight's rendered roads: Apache-2.0", 'CULane (Pan, Shi, Luo
   'ROADWork, model-labelled by lanes-accurate (Ghosh et al., Carnegie Mellon University): ODC-By 1.0',
   'CurveLanes, model-labelled by lanes-accurate (Huawei): non-commercial use only']
 scores:
-  culane/test (269 frames): {lane F1: 54.19, lane precision: 64.6, lane recall: 46.68}
-  culane/val: {lane F1: 45.44, lane precision: 56.61, lane recall: 37.94}
-  tusimple/val: {lane F1: 75.89, lane precision: 73.85, lane recall: 78.05}
+  culane/test (269 frames): {lane F1: 54.75, lane precision: 70.79, lane recall: 44.63}
+  culane/val: {lane F1: 47.8, lane precision: 60.43, lane recall: 39.54}
+  tusimple/val: {lane F1: 79.03, lane precision: 78.4, lane recall: 79.67}
 weak_spots: ['It saw 448 labelled frames, from four drives in Beijing and California. The rest is rendered
     or model-labelled.', 'As in CULane, lanes go on behind vehicles, and a kerb or an unmarked edge may
     count as one.', 'Junctions, where it may report lanes that are not there; sharp bends; forks and merges.']
 input_size: [416, 176]
 precisions: [fp32, fp16, int8]
-thresholds: {kappa: 0.2, min_score: 0.4}
+thresholds: {kappa: 0.4, min_score: 0.5}
 network:
   backbone: mobilenetv4_conv_small.e2400_r224_in1k
   shared: true
@@ -34,4 +34,4 @@ network:
   removal_radius: 2
   seam: carry
   curve_points: 28
-  calibration: [0.6492, 0.4569]
+  calibration: [0.6307, 0.2035]

@@ -15,8 +15,9 @@ scores:
   camvid val: {class mIoU: 73.56, category mIoU: 78.14}
   cityscapes val: {class mIoU: 46.06, category mIoU: 82.09}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
-  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', 'It saw no snow,
-    and night only in model-labelled frames. Cones, barrels and the bonnet have no class.']
+  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', A camera 
+    rolled by more than about 15 degrees. Turn the picture upright first., 'It saw no snow, and night
+    only in model-labelled frames. Cones, barrels and the bonnet have no class.']
 input_size: [576, 416]
 precisions: [fp32, fp16, int8]
 thresholds: {certainty: 0.86}
