@@ -12,9 +12,10 @@ WHITE = np.array([235.0, 235, 230])
 YELLOW = np.array([228.0, 180, 60])
 MOTORWAY_LANES = {2: 1, 3: 4, 4: 4, 5: 1.5}
 OTHER_LANES = {1: 1.5, 2: 3.5, 3: 5, 4: 1}
-# Metres of paint, and from one dash to the next.
-MOTORWAY_DASHES = {(3, 12): 4, (3.6, 14.6): 3, (2, 9): 2, (6, 18): 1.5, (6, 15): 1}
-OTHER_DASHES = {(3, 12): 3, (2, 6): 4, (6, 15): 3, (4, 10): 2, (1, 3): 1, (6, 9): 1}
+# The weight of each pattern: metres of paint, and from one dash to the next.
+Dashes = dict[tuple[float, float], float]
+MOTORWAY_DASHES: Dashes = {(3, 12): 4, (3.6, 14.6): 3, (2, 9): 2, (6, 18): 1.5, (6, 15): 1}
+OTHER_DASHES: Dashes = {(3, 12): 3, (2, 6): 4, (6, 15): 3, (4, 10): 2, (1, 3): 1, (6, 9): 1}
 
 
 @dataclass(frozen=True, eq=False)
