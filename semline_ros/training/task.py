@@ -170,10 +170,9 @@ class LineTask(Task):
 
     def _read(self, source: Source, sample: LineSample) -> tuple[Array, list[Array]]:
         rgb, lines = sample.read()
-        own = np.array(size_of(rgb))
         size = self.recipe.kept_size(source, size_of(rgb))
         if self.lanes:
-            box = Box(0, 0, *own)
+            box = Box(0, 0, *size_of(rgb))
             inside = (clip_curve(resample(to_frame(line, box), 96)) for line in lines)
             lines = [to_pixels(line, box) for line in inside if line is not None]
         return _resized(rgb, [] if source.without_lines else lines, size)
