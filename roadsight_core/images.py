@@ -94,6 +94,11 @@ def resize(image: Array, size: Size) -> Array:
     return _scale(image, size, cv2.INTER_LINEAR)
 
 
+def resize_points(points: Array, old: Size, new: Size) -> Array:
+    """Return where Nx2 pixels land when their picture is resized."""
+    return (points + 0.5) * new / old - 0.5
+
+
 def resize_ids(ids: Array, size: Size) -> Array:
     """Resize without blending, with pixel centres aligned."""
     return _scale(ids, size, cv2.INTER_NEAREST_EXACT)

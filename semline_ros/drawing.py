@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from roadsight_core.images import Array, size_of
+from roadsight_core.images import Array, resize_points, size_of
 from semline_ros.ground import EGO_LEFT, EGO_RIGHT, Road
 from semline_ros.lines import Line, Lines
 
@@ -31,9 +31,8 @@ def thickness_for(width: int) -> int:
 def draw_lines(rgb: Array, lines: Lines, road: Road | None = None) -> Array:
     """Return a copy of `rgb`, at any scale, with the lines on it, and with `road` their ids."""
     drawn = np.array(rgb, order='C')
-    scale = np.divide(size_of(rgb), lines.size)
     thickness = thickness_for(rgb.shape[1])
-    curves = {line: (line.polyline + 0.5) * scale - 0.5 for line in lines}
+    curves = {line: resize_points(line.polyline, lines.size, size_of(rgb)) for line in lines}
     for line, color in line_colors(lines, road).items():
         fixed_point = [np.round(curves[line] * 2**SUBPIXEL_BITS).astype(np.int32)]
         for paint, width in ((OUTLINE_COLOR, thickness + 2), (color, thickness)):

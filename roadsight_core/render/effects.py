@@ -8,7 +8,16 @@ from numpy.random import Generator
 
 from roadsight_core.images import Array, Size, size_of
 from roadsight_core.render.light import Light
-from roadsight_core.render.materials import ROAD, UNLABELLED, chance, grey, noise_patch, pick
+from roadsight_core.render.materials import (
+    ROAD,
+    SIDEWALK,
+    SKY,
+    UNLABELLED,
+    chance,
+    grey,
+    noise_patch,
+    pick,
+)
 from roadsight_core.render.view import View
 
 COARSE = (64, 36)  # smooth light is worked out at this size
@@ -22,6 +31,9 @@ def spoil(
     horizon = float(view.vanishing_point[1])
     if light.is_wet:
         _mirror_in_road(rgb, labels, horizon, rng)
+    if light.sun and chance(rng, 0.4):  # against the sun, all that stands up is in its own shade
+        upright = np.isin(labels, (ROAD, SIDEWALK, SKY), invert=True).view(np.uint8)
+        cv2.copyTo(cv2.convertScaleAbs(rgb, alpha=rng.uniform(0.2, 0.7)), upright, rgb)
     if chance(rng, 0.45):
         _bonnet(rgb, labels, horizon, rng)
     rgb = _expose(rgb, view, light, rng)
@@ -36,6 +48,18 @@ def spoil(
     sigma = rng.uniform(0.45, 0.8) if chance(rng, 0.8) else rng.uniform(0.8, 1.6)
     rgb = cv2.GaussianBlur(rgb, (3, 3) if sigma < 0.8 else (5, 5), sigma)
     return add_grain(rgb, rng, rng.uniform(0.5, 7 if light.is_night else 4))
+
+
+def behind_windscreen(rgb: Array, rng: Generator, probability: float) -> Array:
+    """Return any picture with perhaps a bonnet across its foot, and perhaps a smear of glare."""
+    if chance(rng, probability):
+        rgb = rgb.copy()
+        _bonnet(rgb, np.zeros(rgb.shape[:2], np.uint8), 0.45 * len(rgb), rng)
+    if chance(rng, probability):
+        smear = _blob(rng.uniform(0, 1), rng.uniform(0.3, 0.9), *rng.uniform(0.05, 0.3, 2))
+        dust = 1 + 0.3 * noise_patch(rng, 1.2, COARSE, COARSE)[..., None]
+        rgb = _veiled(rgb, smear * dust * grey(rng, 40, 200, 0.06))
+    return rgb
 
 
 def add_grain(rgb: Array, rng: Generator, deviation: float) -> Array:
@@ -77,12 +101,13 @@ def _expose(rgb: Array, view: View, light: Light, rng: Generator) -> Array:
     if chance(rng, 0.3):  # the dashboard, mirrored in the glass
         ghost = (noise_patch(rng, 1.8, (30, 45), COARSE) * 1.5).clip(0, 1) * (y < _Y)
         veil += ghost[..., None] * grey(rng, 8, 25 if light.is_night else 55, 0.08)
-    size = size_of(rgb)
-    gains = cv2.resize((gain * cast * 128).clip(0, 255).astype(np.uint8), size)
+    gains = cv2.resize((gain * cast * 128).clip(0, 255).astype(np.uint8), size_of(rgb))
     rgb = cv2.multiply(rgb, gains, scale=1 / 128)
-    if veil.any():
-        rgb = cv2.add(rgb, cv2.resize(veil.clip(0, 255).astype(np.uint8), size))
-    return rgb
+    return _veiled(rgb, veil) if veil.any() else rgb
+
+
+def _veiled(rgb: Array, veil: Array) -> Array:
+    return cv2.add(rgb, cv2.resize(veil.clip(0, 255).astype(np.uint8), size_of(rgb)))
 
 
 def _glow(rgb: Array, lamps: Array, horizon: float, light: Light, rng: Generator) -> Array:

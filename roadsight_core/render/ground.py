@@ -187,19 +187,20 @@ def _marking(sheet: _Sheet, marking: Marking, road: Road) -> None:
                 continue
             along = starts[(starts + marking.dash > start) & (starts + marking.dash < end)]
             if kind == 'dots':
-                dots = along[:6, None] + np.linspace(0, marking.dash, 4)
-                _studs(sheet, dots.ravel(), across, marking.color, road)
+                dots = along[:6, None] + np.linspace(0, marking.dash, 5)
+                _studs(sheet, dots.ravel(), across, marking, road)
             else:
                 sheet.rectangles(along, across, marking.dash, marking.width, marking.color)
             if marking.has_studs:
                 gaps = along[:4] + (marking.dash + marking.period) / 2
-                _studs(sheet, gaps, across, marking.color, road)
+                _studs(sheet, gaps, across, marking, road)
 
 
-def _studs(sheet: _Sheet, along: Array, across: float, color: Array, road: Road) -> None:
+def _studs(sheet: _Sheet, along: Array, across: float, marking: Marking, road: Road) -> None:
     """A raised dot covers more of the picture than its footprint would, and has a shaded side."""
-    sheet.rectangles(along - 0.08, across, 0.08, 0.1, road.color * 0.55)
-    sheet.rectangles(along, across, 0.2, 0.1, color)
+    size = min(marking.width, 0.2) / 2
+    sheet.rectangles(along - size, across, size, size, road.color * 0.65)
+    sheet.rectangles(along, across, 1.5 * size, size, marking.color)
 
 
 def _symbols(sheet: _Sheet, road: Road, rng: Generator) -> None:

@@ -111,9 +111,9 @@ def _markings(
     has_studs = chance(rng, 0.6 if is_motorway else 0.1)
     width, phase = rng.uniform(0.09, 0.2), rng.uniform(0, period)
     freshness = rng.uniform(0.55, 1) if chance(rng, 0.7) else rng.uniform(0.22, 0.55)
-    usual = pick(rng, {'dashed': 7, 'solid': 1.3, 'dots': 3.5 if is_motorway else 0.3})
-    if usual == 'dots':  # they do not fade as paint does
-        freshness = rng.uniform(0.6, 1)
+    usual = pick(rng, {'dashed': 7, 'solid': 1.3, 'dots': 5 if is_motorway else 0.3})
+    if usual == 'dots':
+        freshness = rng.uniform(0.25, 0.9)
     centre = rng.integers(1, len(lines)) if chance(rng, 0.05 if is_motorway else 0.45) else None
     markings = []
     for index, across in enumerate(lines):
@@ -126,7 +126,9 @@ def _markings(
         if index == centre:
             kind = pick(rng, {'double': 4, 'mixed': 1, 'solid': 2, 'dashed': 2})
             color = YELLOW if chance(rng, 0.7) else WHITE
-        color = road + (color - road) * min(freshness * rng.uniform(0.8, 1.2), 1)
+        # One line may be all but gone, to be found from its neighbours.
+        kept = rng.uniform(0.1, 0.5) if chance(rng, 0.15) else rng.uniform(0.8, 1.2)
+        color = road + (color - road) * min(freshness * kept, 1)
         shift = phase if chance(rng, 0.6) else rng.uniform(0, period)
         if kind != 'none':
             wide = width * (rng.uniform(1.3, 2.2) if chance(rng, 0.07) else 1)

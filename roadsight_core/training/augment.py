@@ -10,13 +10,14 @@ _LUMA = np.array([0.299, 0.587, 0.114])
 
 
 def random_view(rng: np.random.Generator, limits: Augmentation) -> Array:
-    """Return a 2x2 matrix that mirrors, stretches, rolls and zooms."""
+    """Return a 2x2 matrix that mirrors, shears, stretches, rolls and zooms."""
     zoom, stretch = _log_uniform(rng, limits.scale), np.sqrt(_log_uniform(rng, limits.aspect))
     mirror = -1 if rng.random() < limits.flip else 1
     # Most cameras are nearly level, and a few are far from it.
     roll = np.radians(limits.roll * rng.uniform(-1, 1) ** 3)
     turn = np.array([[np.cos(roll), -np.sin(roll)], [np.sin(roll), np.cos(roll)]])
-    return turn @ np.diag([mirror * zoom * stretch, zoom / stretch])
+    lean = np.array([[1, limits.shear * rng.triangular(-1, 0, 1)], [0, 1]])
+    return turn @ np.diag([mirror * zoom * stretch, zoom / stretch]) @ lean
 
 
 def centred(linear: Array, point: Array, size: Size) -> Array:

@@ -22,11 +22,14 @@ class Augmentation(Settings):
     scale: Range = (0.75, 1.5)
     aspect: Range = (0.85, 1.18)
     roll: NonNegativeFloat = 4.0  # degrees
+    # Pixels sideways for each row down. To lines on the ground it is a camera moved sideways.
+    shear: NonNegativeFloat = 0.0
     shift: tuple[NonNegativeFloat, NonNegativeFloat] = (0.1, 0.1)  # lines: shares of the picture
     color: NonNegativeFloat = 1.0  # strength of the changes of light and colour
     grey: float = Field(0.05, ge=0, le=1)
     blur: float = Field(0.15, ge=0, le=1)
     noise: float = Field(0.15, ge=0, le=1)
+    windscreen: float = Field(0, ge=0, le=1)  # lines: the chance of a bonnet, and of glare
 
 
 class Source(Settings):

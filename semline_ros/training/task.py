@@ -11,9 +11,10 @@ import torch
 
 from roadsight_core.backends import Backend
 from roadsight_core.bundle import IMAGE_INPUT, Bundle
-from roadsight_core.images import Array, Box, Size, resize, size_of
+from roadsight_core.images import Array, Box, Size, resize, resize_points, size_of
 from roadsight_core.model import Model
 from roadsight_core.render import training_frame
+from roadsight_core.render.effects import behind_windscreen
 from roadsight_core.settings import check
 from roadsight_core.training.augment import centred, change_light, random_view
 from roadsight_core.training.calibration import fit_logit, logit_of
@@ -77,6 +78,7 @@ class LineTask(Task):
         # Past the picture's edge a lane would be a guess, while a straight line goes on.
         border = cv2.BORDER_CONSTANT if self.lanes else cv2.BORDER_REPLICATE
         image = cv2.warpAffine(rgb, warp, size, borderMode=border, borderValue=fill.tolist())
+        image = behind_windscreen(image, rng, limits.windscreen)
         moved = [line @ warp[:, :2].T + warp[:, 2] for line in lines]
         targets = self._targets(moved, Box(0, 0, *size))
         tokens = self.warped_tokens(source, rgb, warp, size)
@@ -187,7 +189,7 @@ class LineTask(Task):
 
 
 def _resized(rgb: Array, lines: list[Array], size: Size) -> tuple[Array, list[Array]]:
-    return resize(rgb, size), [(line + 0.5) * size / size_of(rgb) - 0.5 for line in lines]
+    return resize(rgb, size), [resize_points(line, size_of(rgb), size) for line in lines]
 
 
 def _noise(rng: np.random.Generator, size: tuple[int, int]) -> Array:
