@@ -2,7 +2,7 @@ task: scenes
 description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories. Needs a GPU to run live.
 weak_spots:
   - Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.
-  - Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.
+  - Truck, bus, train, motorcycle and wall are rare in its data, and traffic lights mostly pass for signs. Use their categories.
   - It saw no snow, and no night but rendered ones. A tunnel's roof may pass for vegetation.
   - Cones, barrels and the bonnet have no class.
 parent: road-base

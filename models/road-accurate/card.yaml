@@ -14,7 +14,8 @@ scores:
   camvid val: {class mIoU: 78.85, category mIoU: 82.17}
   cityscapes val: {class mIoU: 66.32, category mIoU: 92.52}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
-  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', "It saw no snow,
+  'Truck, bus, train, motorcycle and wall are rare in its data, and traffic lights mostly pass for signs.
+    Use their categories.', "It saw no snow,
     and no night but rendered ones. A tunnel's roof may pass for vegetation.", 'Cones, barrels and the
     bonnet have no class.']
 input_size: [640, 480]

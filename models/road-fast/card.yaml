@@ -2,25 +2,28 @@ format_version: 1
 task: scenes
 description: Road scenes on the Cityscapes tree, with 19 classes in 7 categories.
 licence: 'Cityscapes at 256x256: non-commercial use only; CamVid: CC BY-NC-ND 4.0, non-commercial use
-  only; IDD-Lite: research use only; CurveLanes, model-labelled by road-accurate: non-commercial use only'
+  only; IDD-Lite: research use only; CurveLanes, model-labelled by road-accurate: non-commercial use only;
+  CamVid, model-labelled by road-accurate: CC BY-NC-ND 4.0, non-commercial use only'
 training_data: ['Cityscapes at 256x256 (Cordts et al., 2016; Daimler, MPI Informatics and TU Darmstadt):
     non-commercial use only', 'CamVid (Brostow, Fauqueur and Cipolla, 2009; reduced to 11 classes by the
     SegNet authors): CC BY-NC-ND 4.0, non-commercial use only', 'IDD-Lite (Varma et al., 2019; IIIT Hyderabad
     and Intel): research use only', "roadsight's rendered roads: Apache-2.0", 'ROADWork, model-labelled
     by road-accurate (Ghosh et al., Carnegie Mellon University): ODC-By 1.0', 'CurveLanes, model-labelled
-    by road-accurate (Huawei): non-commercial use only']
+    by road-accurate (Huawei): non-commercial use only', 'CamVid, model-labelled by road-accurate (Brostow,
+    Fauqueur and Cipolla, 2009): CC BY-NC-ND 4.0, non-commercial use only']
 scores:
-  camvid test: {class mIoU: 67.34, category mIoU: 75.65, calibration error: 1.43, pedestrian recall: 
-      78.47, cyclist recall: 71.32, sidewalk taken for road: 6.57}
-  camvid val: {class mIoU: 73.56, category mIoU: 78.14}
-  cityscapes val: {class mIoU: 46.06, category mIoU: 82.09}
+  camvid test: {class mIoU: 67.48, category mIoU: 75.69, calibration error: 1.7, pedestrian recall: 80.21,
+    cyclist recall: 66.39, sidewalk taken for road: 6.15}
+  camvid val: {class mIoU: 74.97, category mIoU: 79.22}
+  cityscapes val: {class mIoU: 51.55, category mIoU: 84.84}
 weak_spots: ['Thin and small things, such as poles, signs and distant people. It is no pedestrian detector.',
-  'Truck, bus, train, motorcycle and wall are rare in its data. Use their categories.', A camera 
-    rolled by more than about 15 degrees. Turn the picture upright first., 'It saw no snow, and night
-    only in model-labelled frames. Cones, barrels and the bonnet have no class.']
+  'Truck, bus, train, motorcycle and wall are rare in its data, and traffic lights mostly pass for signs.
+    Use their categories.', A camera rolled by more than about 20 degrees. Turn the picture upright 
+    first., 'It saw no snow, and night only in model-labelled frames. Cones, barrels and the bonnet have
+    no class.']
 input_size: [576, 416]
 precisions: [fp32, fp16, int8]
-thresholds: {certainty: 0.86}
+thresholds: {certainty: 0.89}
 network:
   hierarchy:
     tree:
@@ -62,5 +65,5 @@ network:
   test_scales: [1.0]
   test_flip: false
   calibration:
-  - [1.8595, -0.1798]
-  - [2.4267, -0.5217]
+  - [1.9092, -0.1944]
+  - [2.3647, -0.4881]

@@ -95,6 +95,13 @@ def test_the_road_is_labelled_road(preset):
         assert (model(frame.rgb).labels()[frame.labels == 0] == 0).mean() > 0.9
 
 
+@PRESETS
+def test_cars_are_not_taken_for_trucks(preset):
+    model, (car, truck) = roadsight.load(f'road-{preset}'), (13, 14)
+    found = np.concatenate([model(frame.rgb).labels()[frame.labels == car] for frame in FRAMES])
+    assert (found == car).mean() > 0.9 and (found == truck).mean() < 0.025
+
+
 # The accurate model's card names pictures without texture as a weak spot.
 @pytest.mark.parametrize(('preset', 'grain'), [('fast', 0), ('accurate', 8)])
 def test_a_horizon_is_a_composition_line(preset, grain):
