@@ -12,7 +12,9 @@ network:
 loss:
   tolerance: 10
 train:
-  - {path: rendered, frames: 9000, augment: {scale: [0.95, 1.2], aspect: [0.9, 1.1], color: 0.6}}
-augment: {scale: [0.85, 1.4], aspect: [0.75, 1.3], roll: 32, shift: [0.12, 0.14], color: 1.0}
+  - {path: rendered, frames: 16000}
+augment: {scale: [0.95, 1.35], aspect: [0.9, 1.1], roll: 36, shear: 0.35, shift: [0.12, 0.14], color: 0.8, windscreen: 0.15}
 steps: 12000
-optimiser: {kind: muon, rate: 0.003, backbone_factor: 0.3, weight_decay: 0.05, schedule: poly}
+optimiser: {kind: muon, rate: 0.003, backbone_factor: 0.25, weight_decay: 0.05, schedule: poly}
+# These layers keep what they learnt from photographs.
+freeze: [trunk.backbone.net.conv_stem, trunk.backbone.net.bn1, trunk.backbone.net.blocks.0]

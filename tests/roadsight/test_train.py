@@ -156,7 +156,7 @@ def test_a_bad_file_is_named_before_training(folder, tmp_path):
         ('nothing', [], 'no recipe and no folder'),
         ('.', [], '--from road-fast'),
         ('road-fast', ['steps'], 'Cannot apply'),
-        ('road-fast', ['train.9.weight=1'], 'Cannot apply'),
+        ('road-fast', ['train.99.weight=1'], 'Cannot apply'),
         ('road-fast', ['optimizer.rate=1'], 'optimizer: Extra'),
     ],
 )
